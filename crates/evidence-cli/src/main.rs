@@ -1,0 +1,3 @@
+//! The evidence command: record, seal and verify what an AI agent did.
+
+fn main() {}

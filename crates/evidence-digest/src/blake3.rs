@@ -1,0 +1,36 @@
+/// A BLAKE3 digest of the default length. Its text is 64 bare hex digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Blake3Digest([u8; 32]);
+
+impl Blake3Digest {
+    /// Hashes `bytes`.
+    #[must_use]
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+}
+
+/// Computes a [`Blake3Digest`] piece by piece.
+///
+/// BLAKE3 hashes whole kibibytes side by side, so a few large pieces are much faster than many small ones.
+#[derive(Clone, Default)]
+pub struct Blake3Hasher(blake3::Hasher);
+
+impl Blake3Hasher {
+    /// Adds `bytes` to what has been hashed.
+    #[inline]
+    pub fn update(&mut self, bytes: &[u8]) -> &mut Self {
+        self.0.update(bytes);
+        self
+    }
+
+    /// The digest of everything so far. More may be added afterwards.
+    #[must_use]
+    #[inline]
+    pub fn digest(&self) -> Blake3Digest {
+        Blake3Digest(self.0.finalize().into())
+    }
+}
+
+crate::common::digest_and_hasher!(Blake3Digest, Blake3Hasher);

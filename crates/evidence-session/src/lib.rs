@@ -1,0 +1,1 @@
+//! Records, seals and verifies the session of an AI agent, in process.

@@ -1,0 +1,1 @@
+//! Binds a legacy task folder to the digests of its files, and fails closed.
