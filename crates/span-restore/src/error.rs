@@ -1,0 +1,91 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Sha256Digest;
+use crate::escape::Escaped;
+
+/// Why a document could not be read, or a shard file could not be read or saved.
+///
+/// A span that cannot be restored is no error: see [`MissingSpan`](crate::MissingSpan).
+#[derive(Debug, thiserror::Error)]
+#[error("{}", Escaped(.0))]
+pub struct Error(Box<Cause>);
+
+/// The broad kind of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The document is not a request, or not a result.
+    Malformed,
+    /// The request is longer than [`MAX_JSON_BYTES`](crate::RestoreRequest::MAX_JSON_BYTES).
+    TooLarge,
+    /// The bytes to be saved as a shard are not the pinned ones.
+    DigestMismatch,
+    /// Reading or writing failed.
+    Io,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("malformed {document}: {problem}")]
+    Document { document: &'static str, problem: String },
+    #[error("malformed {document}: {field}: {problem}")]
+    Field { document: &'static str, field: String, problem: String },
+    #[error("the restore request is longer than the limit of {limit} bytes")]
+    TooLarge { limit: usize },
+    #[error("the bytes given for node {node_id:?} hash to {actual}, not to the pinned {pinned}")]
+    NotPinned { node_id: String, pinned: Sha256Digest, actual: Sha256Digest },
+    #[error("cannot read {what}: {cause}")]
+    Input { what: &'static str, cause: io::Error },
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn new(cause: Cause) -> Self {
+        Self(Box::new(cause))
+    }
+
+    /// For `map_err`: says what was being done, and to which path.
+    pub(crate) fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::new(Cause::File { action, path: path.to_owned(), cause })
+    }
+
+    /// The broad kind of this error.
+    #[must_use]
+    pub fn kind(&self) -> ErrorKind {
+        match *self.0 {
+            Cause::Document { .. } | Cause::Field { .. } => ErrorKind::Malformed,
+            Cause::TooLarge { .. } => ErrorKind::TooLarge,
+            Cause::NotPinned { .. } => ErrorKind::DigestMismatch,
+            Cause::Input { .. } | Cause::File { .. } => ErrorKind::Io,
+        }
+    }
+
+    /// The JSON field at fault, such as `spans[2].range.seqStart`.
+    #[must_use]
+    pub fn field(&self) -> Option<&str> {
+        match &*self.0 {
+            Cause::Field { field, .. } => Some(field),
+            _ => None,
+        }
+    }
+
+    /// The file or folder at fault.
+    #[must_use]
+    pub fn path(&self) -> Option<&Path> {
+        match &*self.0 {
+            Cause::File { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The underlying error, if the kind is [`ErrorKind::Io`].
+    #[must_use]
+    pub fn io_error(&self) -> Option<&io::Error> {
+        match &*self.0 {
+            Cause::Input { cause, .. } | Cause::File { cause, .. } => Some(cause),
+            _ => None,
+        }
+    }
+}

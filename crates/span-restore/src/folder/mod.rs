@@ -1,0 +1,138 @@
+//! Shards as files: `<folder>/<range's name>/<digest>.shard`.
+
+mod format;
+mod publish;
+mod writer;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+pub use self::writer::ShardWriter;
+use crate::error::{Cause, Error};
+use crate::platform::{Entry, Folder};
+use crate::{Shard, ShardSource, SourceError, Span};
+
+/// A folder of shard files. Any number of sessions, readers and writers may share one.
+///
+/// Reading creates nothing and follows no link inside the folder. A folder that does not exist is
+/// reported as a [`SourceFailure`](crate::SourceFailure).
+#[derive(Debug, Clone)]
+pub struct ShardFolder {
+    path: PathBuf,
+}
+
+impl ShardFolder {
+    /// Names the folder, without touching it. The first save creates it.
+    #[must_use]
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    /// The file in which a span's shard is or would be.
+    #[must_use]
+    pub fn path_of(&self, span: &Span) -> PathBuf {
+        self.path.join(format::range_name(&span.range)).join(format::file_name(span.digest))
+    }
+
+    /// Saves a pinned span's bytes, in constant memory. A byte slice is a reader too.
+    ///
+    /// The shard appears whole or not at all, and is on disk when this returns. Saving again
+    /// repairs it. A shard of the same range with another digest is left as it is.
+    ///
+    /// # Errors
+    /// If the bytes do not hash to the span's digest, or reading or writing fails.
+    pub fn save(&self, span: &Span, mut bytes: impl Read) -> Result<(), Error> {
+        let mut writer = self.writer(&span.range.session_id)?;
+        let mut buffer = vec![0; writer::BUFFER_BYTES];
+        loop {
+            match bytes.read(&mut buffer) {
+                Ok(0) => break,
+                Ok(count) => writer.append(&buffer[..count])?,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) => return Err(Error::new(Cause::Input { what: "the span", cause })),
+            }
+        }
+        let (pinned, actual) = (span.digest, writer.digest());
+        if actual != pinned {
+            let node_id = span.node_id.clone();
+            return Err(Error::new(Cause::NotPinned { node_id, pinned, actual }));
+        }
+        writer.publish(span)
+    }
+
+    /// Starts a shard of a span that comes in pieces, and is pinned once they have all come.
+    ///
+    /// # Errors
+    /// If the folder, or a temporary file in it, cannot be created.
+    pub fn writer(&self, session_id: &str) -> Result<ShardWriter, Error> {
+        ShardWriter::create(self.clone(), session_id)
+    }
+
+    /// The span's own shard, or else any other of its range.
+    fn find(&self, span: &Span, max_bytes: u64) -> Result<Option<Shard<'static>>, Error> {
+        let root = Folder::open(self.root()).map_err(Error::file("open", &self.path))?;
+        let (range_name, file_name) =
+            (format::range_name(&span.range), format::file_name(span.digest));
+        let range_path = self.path.join(&range_name);
+        let folder = match root.folder(&range_name).map_err(Error::file("open", &range_path))? {
+            Entry::Found(folder) => folder,
+            Entry::Absent => return Ok(None),
+            Entry::OtherKind => return Ok(Some(Shard::Damaged)),
+        };
+        let path = range_path.join(&file_name);
+        match folder.file(&file_name).map_err(Error::file("open", &path))? {
+            Entry::Found(file) => {
+                read(file, span, max_bytes).map(Some).map_err(Error::file("read", &path))
+            }
+            Entry::OtherKind => Ok(Some(Shard::Damaged)),
+            Entry::Absent => {
+                // The span's own shard may have been saved since it was looked for.
+                let other =
+                    |name: &str| format::label_of(name).filter(|label| *label != span.digest);
+                let label = folder.find_name(other).map_err(Error::file("list", &range_path))?;
+                Ok(label.map(|label| Shard::Unread { label: Some(label) }))
+            }
+        }
+    }
+
+    fn root(&self) -> &Path {
+        publish::or_current(&self.path)
+    }
+}
+
+impl ShardSource for ShardFolder {
+    fn read_shards(
+        &self,
+        span: &Span,
+        max_bytes: u64,
+        visit: &mut dyn FnMut(Shard<'_>) -> ControlFlow<()>,
+    ) -> Result<(), SourceError> {
+        let _ = self.find(span, max_bytes)?.map(visit);
+        Ok(())
+    }
+}
+
+/// Only one header is right for a span and a file size, so a cut or grown file is caught unread.
+fn read(mut file: File, span: &Span, max_bytes: u64) -> io::Result<Shard<'static>> {
+    let header_len = format::header_len(&span.range.session_id) as u64;
+    let Some(length) = file.metadata()?.len().checked_sub(header_len) else {
+        return Ok(Shard::Damaged);
+    };
+    if read_up_to(&mut file, header_len)? != format::header(&span.range, span.digest, length) {
+        return Ok(Shard::Damaged);
+    }
+    let label = Some(span.digest);
+    if length > max_bytes {
+        return Ok(Shard::Unread { label });
+    }
+    Ok(Shard::Read { label, bytes: read_up_to(&mut file, length)?.into() })
+}
+
+fn read_up_to(file: &mut File, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length.try_into().unwrap_or(usize::MAX))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
