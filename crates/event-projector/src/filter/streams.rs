@@ -1,0 +1,149 @@
+//! Each stream's growth, and the newest thinned line that it holds back.
+
+use evidence_digest::Blake3Digest;
+
+use crate::event::{Snapshot, StreamId};
+use crate::growth::{Growth, Step};
+use crate::json::text::{initial_half, split_final_half};
+use crate::projector::{Decision, ProjectorOptions};
+use crate::table::Table;
+
+#[derive(Debug)]
+pub(super) struct Held {
+    /// Orders lines that are released together.
+    arrival: u64,
+    pub(super) line: Vec<u8>,
+}
+
+struct Stream {
+    growth: Growth,
+    /// The half of a surrogate pair that the last snapshot ended in, and its position.
+    final_half: Option<(usize, u16)>,
+    /// Of the JSON on the last kept line, to know an exact repeat.
+    last_kept: Blake3Digest,
+    held: Option<Held>,
+}
+
+/// Accounts for every held line, and collects those on their way out.
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub(super) lines: u64,
+    pub(super) bytes: u64,
+    capacity: usize,
+    arrivals: u64,
+    released: Vec<Held>,
+}
+
+impl Ledger {
+    /// Holds `line` in place of the stream's held line, in the same buffer if it fits.
+    fn hold(&mut self, stream: &mut Stream, line: &[u8]) {
+        let reusable = self.take(stream).map(|held| held.line);
+        let mut buffer = reusable
+            .filter(|buffer| buffer.capacity() >= line.len())
+            .unwrap_or_else(|| Vec::with_capacity(line.len() + (line.len() / 8).min(4096)));
+        buffer.clear();
+        buffer.extend_from_slice(line);
+        self.lines += 1;
+        self.bytes += line.len() as u64;
+        self.capacity += buffer.capacity();
+        self.arrivals += 1;
+        stream.held = Some(Held { arrival: self.arrivals, line: buffer });
+    }
+
+    fn take(&mut self, stream: &mut Stream) -> Option<Held> {
+        let held = stream.held.take()?;
+        self.lines -= 1;
+        self.bytes -= held.line.len() as u64;
+        self.capacity -= held.line.capacity();
+        Some(held)
+    }
+
+    fn release(&mut self, stream: &mut Stream) {
+        let held = self.take(stream);
+        self.released.extend(held);
+    }
+}
+
+pub(super) struct Streams {
+    table: Table<Stream>,
+    max_held_bytes: usize,
+    pub(super) ledger: Ledger,
+}
+
+impl Streams {
+    pub(super) fn new(limits: ProjectorOptions, max_held_bytes: usize) -> Self {
+        Self { table: Table::new(limits), max_held_bytes, ledger: Ledger::default() }
+    }
+
+    /// Decides on `line`, which holds `json`, which is `snapshot`. A dropped line may be held.
+    pub(super) fn observe(&mut self, snapshot: Snapshot<'_>, json: &str, line: &[u8]) -> Decision {
+        // A whole character's UTF-8 does not extend that of its first half, so that is compared apart.
+        let whole = snapshot.content;
+        let (content, half) = split_final_half(whole);
+        let snapshot = Snapshot { content, ..snapshot };
+        let final_half = half.map(|half| (content.len(), half));
+        let digest = || Blake3Digest::of(json.as_bytes());
+        let ledger = &mut self.ledger;
+
+        let stream = match self.table.refresh(snapshot.stream) {
+            Ok(stream) => stream,
+            Err(vacancy) => {
+                let growth = Growth::start(&snapshot);
+                let first = || Stream { growth, final_half, last_kept: digest(), held: None };
+                self.table.insert(vacancy, first, |mut evicted| ledger.release(&mut evicted));
+                return Decision::Keep;
+            }
+        };
+        let lost_half = std::mem::replace(&mut stream.final_half, final_half)
+            .is_some_and(|(at, half)| whole.get(at..).and_then(initial_half) != Some(half));
+        let step = stream.growth.advance(&snapshot);
+        match if lost_half { Step::Restarted } else { step } {
+            Step::Restarted => ledger.release(stream),
+            Step::ReachedMark => drop(ledger.take(stream)),
+            Step::Repeated if digest() == stream.last_kept => {
+                ledger.take(stream);
+                return Decision::Drop;
+            }
+            Step::Repeated | Step::Grew if line.len() > self.max_held_bytes => {
+                ledger.take(stream);
+            }
+            Step::Repeated | Step::Grew => {
+                ledger.hold(stream, line);
+                self.release_until(|streams| streams.ledger.capacity <= streams.max_held_bytes);
+                return Decision::Drop;
+            }
+        }
+        stream.last_kept = digest();
+        Decision::Keep
+    }
+
+    pub(super) fn end(&mut self, id: StreamId<'_>) {
+        if let Some(mut stream) = self.table.remove(id) {
+            self.ledger.release(&mut stream);
+        }
+    }
+
+    pub(super) fn end_session(&mut self, session: &str) {
+        self.table.remove_session(session, |mut stream| self.ledger.release(&mut stream));
+    }
+
+    pub(super) fn end_all(&mut self) {
+        self.release_until(|_| false);
+    }
+
+    /// The lines released since the last call, in the order in which they came.
+    pub(super) fn take_released(&mut self) -> Vec<Held> {
+        let mut released = std::mem::take(&mut self.ledger.released);
+        released.sort_unstable_by_key(|held| held.arrival);
+        released
+    }
+
+    /// Ends streams, the stalest first.
+    fn release_until(&mut self, enough: impl Fn(&Self) -> bool) {
+        while !enough(self)
+            && let Some(mut stream) = self.table.remove_oldest()
+        {
+            self.ledger.release(&mut stream);
+        }
+    }
+}
