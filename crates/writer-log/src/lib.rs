@@ -1,1 +1,37 @@
-//! An append-only, hash-chained log per writer, with signed checkpoints and proofs.
+#![cfg_attr(all(feature = "sqlite", feature = "sign"), doc = include_str!("../README.md"))]
+#![cfg_attr(
+    not(all(feature = "sqlite", feature = "sign")),
+    doc = "An append-only, hash-chained log per writer, with signed checkpoints and proofs."
+)]
+#![forbid(unsafe_code)]
+
+mod chain;
+mod error;
+mod escape;
+mod format;
+mod log;
+mod merkle;
+#[cfg(feature = "sqlite")]
+mod platform;
+mod report;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod store;
+
+pub use evidence_digest::{Blake3Digest, Sha256Digest};
+
+pub use crate::chain::{
+    ChainId, ChainSummary, Head, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MalformedName,
+};
+pub use crate::error::{Error, ErrorKind};
+pub use crate::format::{
+    Checkpoint, CheckpointNote, ConsistencyProof, InclusionProof, MAX_NOTE_BYTES, Origin,
+};
+#[cfg(feature = "sign")]
+pub use crate::format::{Inclusion, NoteSigner, NoteVerifier, VerifiedCheckpoint};
+pub use crate::log::{Append, CheckpointOptions, Entries, Entry, Log, VerifyOptions};
+pub use crate::merkle::{LeafHash, NodeId, consistency_holds, inclusion_holds};
+pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};
+#[cfg(feature = "sqlite")]
+pub use crate::sqlite::{Access, Durability, SqliteOptions};
+pub use crate::store::{Cell, LastRow, NewRow, Store, StoredCheckpoint, StoredRow};

@@ -1,0 +1,83 @@
+//! What the formats share. Each value has one spelling, so what parses prints back unchanged.
+
+use std::fmt::Display;
+use std::io::Read;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use evidence_digest::Sha256Digest;
+
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
+/// The longest checkpoint or proof file that is read: 1 MiB.
+pub const MAX_NOTE_BYTES: usize = 1 << 20;
+
+/// A format, by the name that its errors give it.
+#[derive(Clone, Copy)]
+pub(super) struct Format(pub(super) &'static str);
+
+impl Format {
+    pub(super) fn malformed(self, cause: impl Display) -> Error {
+        Error::new(ErrorKind::Malformed, format!("malformed {}: {cause}", self.0))
+    }
+
+    /// Reads at most one byte past the limit, which is enough to refuse the file.
+    pub(super) fn read(self, reader: impl Read) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match reader.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes) {
+            Ok(_) => Ok(bytes),
+            Err(cause) => Err(Error::io(&format!("read the {}", self.0), &cause)),
+        }
+    }
+
+    /// The file as lines of UTF-8. Signatures cover exact bytes, so what an editor did is named, not undone.
+    pub(super) fn decode(self, bytes: &[u8]) -> Result<&str> {
+        if bytes.len() > MAX_NOTE_BYTES {
+            let message = format!("the {} is over the limit of {MAX_NOTE_BYTES} bytes", self.0);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let control = bytes.iter().find(|&&byte| byte < 0x20 && byte != b'\n');
+        let cause = match (bytes, control) {
+            ([], _) => "it is empty",
+            ([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, 0, ..] | [_, 0, _, 0, ..], _) => {
+                "it is UTF-16; save it as UTF-8"
+            }
+            ([0xef, 0xbb, 0xbf, ..], _) => "it starts with a byte order mark; save it without one",
+            (_, Some(b'\r')) => "it has CR or CRLF line ends; the format allows only LF",
+            (_, Some(byte)) => {
+                return Err(self.malformed(format!("it holds the control character {byte:#04x}")));
+            }
+            ([.., b'\n', b'\n'], _) => "it ends with an empty line",
+            ([.., b'\n'], _) => {
+                return str::from_utf8(bytes).map_err(|_| self.malformed("it is not UTF-8"));
+            }
+            _ => "its last line does not end with a line feed",
+        };
+        Err(self.malformed(cause))
+    }
+
+    pub(super) fn decimal(self, what: &str, text: &str) -> Result<u64> {
+        text.parse().ok().filter(|number: &u64| number.to_string() == text).ok_or_else(|| {
+            self.malformed(format!("{what} is not a plain decimal number of at most 64 bits"))
+        })
+    }
+
+    pub(super) fn base64(self, what: &str, text: &str) -> Result<Vec<u8>> {
+        STANDARD.decode(text).map_err(|_| self.malformed(format!("{what} is not padded base64")))
+    }
+
+    pub(super) fn hash(self, what: &str, text: &str) -> Result<Sha256Digest> {
+        Sha256Digest::try_from(self.base64(what, text)?.as_slice())
+            .map_err(|cause| self.malformed(format!("{what}: {cause}")))
+    }
+}
+
+pub(super) fn base64(bytes: &[u8]) -> String {
+    STANDARD.encode(bytes)
+}
+
+/// Whether a signed note can name a key so.
+pub(super) fn is_key_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c < ' ' || c == '+')
+}

@@ -1,0 +1,262 @@
+//! Making checkpoints, and keeping the cache of tree hashes that makes the next one cheap.
+
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+
+use super::append::head;
+use super::walk::{Walk, Wanted};
+use super::{Log, transaction};
+#[cfg(feature = "sign")]
+use crate::NoteSigner;
+use crate::error::Result;
+use crate::merkle::{Node, Nodes, parts, subtree_hash};
+use crate::{
+    ChainId, Checkpoint, CheckpointNote, CheckpointVerdict, Error, ErrorKind, Origin, Store,
+    StoredCheckpoint,
+};
+
+/// The cache holds the subtrees from this level up. Lower ones are computed from a tile's payloads.
+pub(super) const CACHED_LEVEL: u8 = 4;
+pub(super) const TILE: u64 = 1 << CACHED_LEVEL;
+/// Hashes are stored after this many entries, which bounds both memory and the wait of other writers.
+const ROUND: u64 = 1 << 17;
+
+/// How to make a checkpoint.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct CheckpointOptions<'a> {
+    #[cfg(feature = "sign")]
+    signer: Option<&'a NoteSigner>,
+    previous: Option<Checkpoint>,
+    rebuild: bool,
+    threads: usize,
+    borrows: PhantomData<&'a ()>,
+}
+
+impl CheckpointOptions<'_> {
+    /// Unsigned, and continuing from the last checkpoint in the database.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A checkpoint kept elsewhere that the new one must extend too. Whoever can edit the database can
+    /// remove the ones in it, so only this rules out signing a fork.
+    pub fn previous(mut self, previous: Checkpoint) -> Self {
+        self.previous = Some(previous);
+        self
+    }
+
+    /// Whether to hash every payload again and refill the cache. Otherwise an edit to an entry that was
+    /// checkpointed before may go unnoticed until the chain is verified.
+    pub fn rebuild(mut self, rebuild: bool) -> Self {
+        self.rebuild = rebuild;
+        self
+    }
+
+    /// The most threads to use; 0 means one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    fn seal(&self, checkpoint: Checkpoint) -> Result<CheckpointNote> {
+        #[cfg(feature = "sign")]
+        if let Some(signer) = self.signer {
+            return signer.sign(&checkpoint);
+        }
+        CheckpointNote::parse(checkpoint.to_text().as_bytes())
+    }
+}
+
+#[cfg(feature = "sign")]
+impl<'a> CheckpointOptions<'a> {
+    /// Signs the checkpoint with this key.
+    pub fn signer(mut self, signer: &'a NoteSigner) -> Self {
+        self.signer = Some(signer);
+        self
+    }
+}
+
+impl<S: Store + ?Sized> Log<S> {
+    /// Makes and stores a checkpoint of the chain, under the origin that [`Origin::for_chain`] gives.
+    ///
+    /// It reads the entries since the last checkpoint, and at most 16 more. Others can append meanwhile.
+    /// The checkpoint is stored in the transaction that finds the last one unchanged, so two never conflict.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Fork`] if the chain does not extend the last checkpoint or the previous one given,
+    /// [`ErrorKind::WrongOrigin`] if that is of another chain, [`ErrorKind::Damaged`] if the entries read are
+    /// not sound, and the store's.
+    pub fn checkpoint(
+        &mut self,
+        chain: &ChainId,
+        prefix: &str,
+        options: &CheckpointOptions<'_>,
+    ) -> Result<CheckpointNote> {
+        let origin = Origin::for_chain(prefix, chain)?;
+        if let Some(previous) = &options.previous {
+            previous.expect_origin(&origin)?;
+        }
+        let store = &mut *self.store;
+        let mut job = Job { chain, origin, options, locked: false };
+        let mut grown = job.grow(store)?;
+        transaction::write(store, &[chain], |store| {
+            if store.last_checkpoint(chain)? != grown.last {
+                // Someone else got in first. Going on from theirs under the lock cannot lose again.
+                job.locked = true;
+                grown = job.grow(store)?;
+            }
+            let note = options.seal(grown.checkpoint)?;
+            let stored = StoredCheckpoint { note: note.as_str().into(), head: grown.head };
+            if !grown.nodes.is_empty() {
+                store.put_nodes(chain, &grown.nodes)?;
+            }
+            if grown.last.as_ref() != Some(&stored) {
+                store.put_checkpoint(chain, &stored)?;
+            }
+            Ok(note)
+        })
+    }
+
+    /// The checkpoint that [`checkpoint`](Self::checkpoint) stored last. It comes from the database, so it
+    /// is no evidence about the database until it is opened with a trusted key.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Damaged`] if it cannot be parsed, and the store's.
+    pub fn last_checkpoint(&mut self, chain: &ChainId) -> Result<Option<CheckpointNote>> {
+        let stored = transaction::read(&mut *self.store, |store| store.last_checkpoint(chain))?;
+        stored.map(|stored| parse_stored(chain, &stored)).transpose()
+    }
+}
+
+fn parse_stored(chain: &ChainId, stored: &StoredCheckpoint) -> Result<CheckpointNote> {
+    CheckpointNote::parse(&stored.note).map_err(|cause| {
+        Error::damaged(format!("the stored checkpoint of {chain} is unreadable: {cause}"))
+    })
+}
+
+pub(super) fn fork(chain: &ChainId, size: u64, verdict: &CheckpointVerdict) -> Error {
+    let message = format!("{chain} does not extend its checkpoint of size {size}: {verdict}");
+    Error::new(ErrorKind::Fork, message)
+}
+
+struct Job<'a> {
+    chain: &'a ChainId,
+    origin: Origin,
+    options: &'a CheckpointOptions<'a>,
+    /// Whether the write transaction is already open.
+    locked: bool,
+}
+
+/// Where a job starts from.
+struct Start {
+    last: Option<StoredCheckpoint>,
+    /// The checkpoints to extend, smallest first.
+    earlier: Vec<Checkpoint>,
+    end: u64,
+    /// The cached subtrees that the walk can start behind.
+    cached: Vec<Node>,
+}
+
+struct Grown {
+    last: Option<StoredCheckpoint>,
+    checkpoint: Checkpoint,
+    head: Vec<u8>,
+    /// Those not yet in the cache.
+    nodes: Vec<Node>,
+}
+
+impl Job<'_> {
+    fn grow<S: Store + ?Sized>(&self, store: &mut S) -> Result<Grown> {
+        let mut start = self.read(store, |store| self.start(store))?;
+        match self.walk(store, &start) {
+            // Only the payloads can tell a fork from a cache that is wrong.
+            Err(error) if error.kind() == ErrorKind::Fork && !start.cached.is_empty() => {
+                start.cached.clear();
+                self.walk(store, &start)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn read<S: Store + ?Sized, T>(
+        &self,
+        store: &mut S,
+        mut work: impl FnMut(&mut S) -> Result<T>,
+    ) -> Result<T> {
+        if self.locked { work(store) } else { transaction::read(store, work) }
+    }
+
+    fn start<S: Store + ?Sized>(&self, store: &mut S) -> Result<Start> {
+        let (chain, options) = (self.chain, self.options);
+        let last = store.last_checkpoint(chain)?;
+        let mut earlier: Vec<_> = options.previous.iter().cloned().collect();
+        let mut use_cache = !options.rebuild;
+        if let Some(stored) = &last {
+            match parse_stored(chain, stored) {
+                Ok(note) => {
+                    use_cache &= hash_at(store, chain, note.unverified().size())? == stored.head;
+                    earlier.push(note.unverified().clone());
+                }
+                Err(_) if options.rebuild && options.previous.is_some() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        earlier.sort_by_key(Checkpoint::size);
+        let end = head(store, chain)?.seq;
+        if let Some(size) = earlier.last().map(Checkpoint::size).filter(|&size| size > end) {
+            return Err(fork(chain, size, &CheckpointVerdict::TooShort { size, entries: end }));
+        }
+        // Every cached hash used here goes into the smallest checkpoint's root, which vouches for it.
+        let covered = earlier.first().filter(|_| use_cache).map_or(0, Checkpoint::size);
+        let ids: Vec<_> = parts(0..covered.saturating_sub(1) / TILE * TILE).collect();
+        let hashes = if ids.is_empty() { Vec::new() } else { store.nodes(chain, &ids)? };
+        let cached = ids.iter().enumerate().map(|(i, &id)| Some((id, (*hashes.get(i)?)?)));
+        Ok(Start { last, earlier, end, cached: cached.collect::<Option<_>>().unwrap_or_default() })
+    }
+
+    fn walk<S: Store + ?Sized>(&self, store: &mut S, start: &Start) -> Result<Grown> {
+        let chain = self.chain;
+        let needed = || start.earlier.iter().flat_map(|earlier| parts(0..earlier.size()));
+        let wanted = Wanted::these(needed()).and_all_from_level(CACHED_LEVEL);
+        let after = start.cached.last().map_or(0, |(id, _)| id.leaves().end);
+        let mut walk = Walk::new(chain, after, Some(&wanted));
+        start.cached.iter().for_each(|&node| walk.run.push(node, |_| ()));
+        let mut known: Nodes = start.cached.iter().copied().collect();
+        loop {
+            let end = start.end.min(walk.size + ROUND);
+            self.read(store, |store| walk.advance_soundly(store, end, self.options.threads))?;
+            let mut nodes = std::mem::take(&mut walk.found);
+            known.extend(nodes.iter().filter(|(id, _)| wanted.names(*id)).copied());
+            for earlier in start.earlier.iter().filter(|earlier| earlier.size() <= walk.size) {
+                if subtree_hash(0..earlier.size(), &known) != Some(earlier.root()) {
+                    return Err(fork(chain, earlier.size(), &CheckpointVerdict::RootDiffers));
+                }
+            }
+            nodes.retain(|(id, _)| id.level >= CACHED_LEVEL);
+            nodes.sort_unstable();
+            if walk.size == start.end {
+                let checkpoint = Checkpoint::new(self.origin.clone(), walk.size, walk.run.root());
+                let head = walk.last_hash.map(|hash| hash.as_bytes().to_vec()).unwrap_or_default();
+                return Ok(Grown { last: start.last.clone(), checkpoint, head, nodes });
+            }
+            if self.locked {
+                store.put_nodes(chain, &nodes)?;
+            } else {
+                transaction::write(store, &[chain], |store| store.put_nodes(chain, &nodes))?;
+            }
+        }
+    }
+}
+
+/// The stored `content_hash` of entry `seq`, or nothing.
+fn hash_at(store: &mut (impl Store + ?Sized), chain: &ChainId, seq: u64) -> Result<Vec<u8>> {
+    let mut hash = Vec::new();
+    if (1..=crate::chain::MAX_SEQ).contains(&seq) {
+        store.scan(chain, Some(seq - 1), 1, &mut |row| {
+            hash.extend(row.content_hash.digest().iter().flat_map(|hash| *hash.as_bytes()));
+            ControlFlow::Break(())
+        })?;
+    }
+    Ok(hash)
+}

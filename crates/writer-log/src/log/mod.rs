@@ -1,0 +1,65 @@
+//! The log's operations, written once for every store.
+
+mod append;
+mod checkpoint;
+mod prove;
+mod read;
+mod transaction;
+mod verify;
+mod walk;
+
+use std::fmt;
+
+pub use self::append::Append;
+pub use self::checkpoint::CheckpointOptions;
+pub use self::read::{Entries, Entry};
+pub use self::verify::VerifyOptions;
+use crate::Store;
+use crate::error::Result;
+
+/// Hash chains, one for each stream and writer, in some [`Store`].
+///
+/// A plain `Log` is `Send` and can hold any store, so which one can be chosen at run time. Open one for
+/// each thread or process that works at once.
+pub struct Log<S: Store + ?Sized = dyn Store + Send> {
+    store: Box<S>,
+}
+
+impl Log {
+    /// A log in `store`. This does not create the schema.
+    pub fn new(store: impl Store + Send + 'static) -> Self {
+        Self { store: Box::new(store) }
+    }
+}
+
+impl<S: Store + ?Sized> Log<S> {
+    /// A log in a store that borrows, or cannot be sent to another thread.
+    #[must_use]
+    pub fn from_box(store: Box<S>) -> Self {
+        Self { store }
+    }
+
+    /// Creates whatever tables are missing. It can be repeated.
+    ///
+    /// # Errors
+    /// The store's.
+    pub fn create_schema(&mut self) -> Result<()> {
+        self.store.create_schema()
+    }
+
+    /// Closes a log that was opened for writing, and leaves one synced file in rollback-journal mode that
+    /// can be copied, hashed or put on read-only media. Opening it for writing again undoes that.
+    ///
+    /// # Errors
+    /// [`Busy`](crate::ErrorKind::Busy) if another connection stays open past the timeout, and
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the log has no file of its own. No entry is lost.
+    pub fn close_to_single_file(mut self) -> Result<()> {
+        self.store.close_to_single_file()
+    }
+}
+
+impl<S: Store + ?Sized> fmt::Debug for Log<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Log").finish_non_exhaustive()
+    }
+}

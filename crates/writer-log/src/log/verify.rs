@@ -1,0 +1,159 @@
+//! Verification. It reads the payloads and nothing of the cache.
+
+use super::walk::{Walk, Wanted};
+use super::{Log, read, transaction};
+use crate::chain::MAX_SEQ;
+use crate::error::Result;
+use crate::merkle::{Nodes, parts, subtree_hash};
+use crate::store::valid_seq;
+use crate::{ChainId, ChainReport, Checkpoint, CheckpointVerdict, Error, LogReport, Origin, Store};
+
+/// How to verify.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct VerifyOptions {
+    threads: usize,
+    check_storage: bool,
+}
+
+impl Default for VerifyOptions {
+    fn default() -> Self {
+        Self { threads: 0, check_storage: true }
+    }
+}
+
+impl VerifyOptions {
+    /// All cores, and every check.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most threads to use; 0 means one for each core. Each holds one payload at a time.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// Whether verifying one chain also searches the whole of SQLite's index for rows that were hidden by
+    /// editing the file. That takes time for the other chains' rows too, so a program that checks many small
+    /// chains of its own live database may turn it off.
+    pub fn check_storage(mut self, check_storage: bool) -> Self {
+        self.check_storage = check_storage;
+        self
+    }
+}
+
+impl<S: Store + ?Sized> Log<S> {
+    /// Checks that the chain agrees with itself, up to its head as it is now. Others may append meanwhile.
+    ///
+    /// A chain that was cut short, or rewritten with fresh hashes, agrees with itself.
+    /// [`verify_against`](Self::verify_against) catches that.
+    ///
+    /// # Errors
+    /// [`Damaged`](crate::ErrorKind::Damaged) if the database itself is corrupt, and the store's.
+    pub fn verify(&mut self, chain: &ChainId, options: &VerifyOptions) -> Result<ChainReport> {
+        transaction::read(&mut *self.store, |store| {
+            Ok(report(chain, &walk_all(store, chain, None, options)?))
+        })
+    }
+
+    /// Like [`verify`](Self::verify), and in the same pass checks that the chain is or extends each of
+    /// `checkpoints`, and computes the checkpoint of the whole chain. It writes nothing.
+    ///
+    /// The checkpoints must have the origin that [`Origin::for_chain`] gives for `prefix`.
+    ///
+    /// # Errors
+    /// As `verify` and `for_chain`.
+    pub fn verify_against(
+        &mut self,
+        chain: &ChainId,
+        prefix: &str,
+        checkpoints: &[Checkpoint],
+        options: &VerifyOptions,
+    ) -> Result<ChainReport> {
+        let origin = Origin::for_chain(prefix, chain)?;
+        let wanted = Wanted::these(checkpoints.iter().flat_map(|kept| parts(0..kept.size())));
+        let walk = transaction::read(&mut *self.store, |store| {
+            walk_all(store, chain, Some(&wanted), options)
+        })?;
+        let nodes = walk.nodes();
+        let mut report = report(chain, &walk);
+        report.checkpoints =
+            checkpoints.iter().map(|kept| judge(kept, &origin, &walk, &nodes)).collect();
+        if report.is_verified() {
+            report.computed = Some(Checkpoint::new(origin, walk.size, walk.run.root()));
+        }
+        Ok(report)
+    }
+
+    /// Verifies every chain in one snapshot, and that every row belongs to one.
+    ///
+    /// # Errors
+    /// As [`verify`](Self::verify).
+    pub fn verify_all(&mut self, options: &VerifyOptions) -> Result<LogReport> {
+        // The listing counts every row once, which does for all chains what that check does for one.
+        let options = options.clone().check_storage(false);
+        transaction::read(&mut *self.store, |store| {
+            let mut all = LogReport { chains: Vec::new(), malformed_names: Vec::new() };
+            for summary in read::chains(store)? {
+                match summary.chain {
+                    Ok(chain) => {
+                        let walk = walk_all(store, &chain, None, &options)?;
+                        if walk.fault.is_none() && walk.size != summary.entries {
+                            return Err(disagreement(&chain));
+                        }
+                        all.chains.push(report(&chain, &walk));
+                    }
+                    Err(name) => all.malformed_names.push(name),
+                }
+            }
+            Ok(all)
+        })
+    }
+}
+
+fn walk_all<'a, S: Store + ?Sized>(
+    store: &mut S,
+    chain: &'a ChainId,
+    wanted: Option<&'a Wanted>,
+    options: &VerifyOptions,
+) -> Result<Walk<'a>> {
+    let last = store.last_row(chain)?;
+    // A last row with a bad seq is a fault, so a walk with no end stops there at the latest.
+    let end = last.map_or(0, |row| valid_seq(row.seq).unwrap_or(MAX_SEQ));
+    let mut walk = Walk::new(chain, 0, wanted);
+    let storage = walk.advance(store, end, options.threads, |store| {
+        if options.check_storage { store.check_storage(chain, end) } else { Ok(()) }
+    })?;
+    if walk.fault.is_none() {
+        storage?;
+        if walk.size != end || walk.last_hash != last.and_then(|row| row.content_hash) {
+            return Err(disagreement(chain));
+        }
+    }
+    Ok(walk)
+}
+
+fn disagreement(chain: &ChainId) -> Error {
+    Error::damaged(format!("the database gives different rows for {chain} depending on the query"))
+}
+
+fn report(chain: &ChainId, walk: &Walk<'_>) -> ChainReport {
+    let (entries, fault) = (walk.size, walk.fault);
+    ChainReport { chain: chain.clone(), entries, fault, checkpoints: Vec::new(), computed: None }
+}
+
+fn judge(kept: &Checkpoint, origin: &Origin, walk: &Walk<'_>, nodes: &Nodes) -> CheckpointVerdict {
+    let size = kept.size();
+    if kept.origin() != origin {
+        CheckpointVerdict::WrongOrigin { expected: origin.clone(), found: kept.origin().clone() }
+    } else if size > walk.size && walk.fault.is_some() {
+        CheckpointVerdict::ChainBroken
+    } else if size > walk.size {
+        CheckpointVerdict::TooShort { size, entries: walk.size }
+    } else if subtree_hash(0..size, nodes) == Some(kept.root()) {
+        CheckpointVerdict::Holds { entries_after: walk.size - size }
+    } else {
+        CheckpointVerdict::RootDiffers
+    }
+}

@@ -1,0 +1,177 @@
+//! What verification found.
+
+use std::fmt;
+
+use crate::{ChainId, Checkpoint, MalformedName, Origin};
+
+/// The result of verifying one chain.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct ChainReport {
+    /// The chain.
+    pub chain: ChainId,
+    /// How many entries are sound: all of them, or those before the fault. An unknown chain has 0.
+    pub entries: u64,
+    /// The first entry that is not.
+    pub fault: Option<Fault>,
+    /// One verdict for each checkpoint that was given, in their order.
+    pub checkpoints: Vec<CheckpointVerdict>,
+    /// The whole chain's checkpoint, computed from the payloads by
+    /// [`verify_against`](crate::Log::verify_against). It is there only if everything held, so signing it
+    /// cannot fork from the checkpoints that were given.
+    pub computed: Option<Checkpoint>,
+}
+
+impl ChainReport {
+    /// Whether the chain is sound and is, or extends, every checkpoint that was given.
+    #[must_use]
+    pub fn is_verified(&self) -> bool {
+        self.fault.is_none() && self.checkpoints.iter().all(CheckpointVerdict::holds)
+    }
+}
+
+/// The result of verifying every chain.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct LogReport {
+    /// One report for each chain, sorted by stream and writer.
+    pub chains: Vec<ChainReport>,
+    /// Names under which there are rows that belong to no chain.
+    pub malformed_names: Vec<MalformedName>,
+}
+
+impl LogReport {
+    /// Whether every row belongs to a sound chain.
+    #[must_use]
+    pub fn is_verified(&self) -> bool {
+        self.malformed_names.is_empty() && self.chains.iter().all(ChainReport::is_verified)
+    }
+}
+
+/// The first place where a chain is not sound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The `seq` that was due there.
+    pub seq: u64,
+    /// What is wrong.
+    pub kind: FaultKind,
+}
+
+/// How a chain is not sound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// The next row has another `seq`.
+    Gap {
+        /// The `seq` that was due.
+        expected: u64,
+        /// The row's.
+        found: u64,
+    },
+    /// `prev_hash` is not the `content_hash` of the entry before.
+    BrokenLink,
+    /// `content_hash` is not the hash of `prev_hash` and the payload.
+    AlteredContent,
+    /// This column has a type or value that no append writes.
+    MalformedRow(Column),
+}
+
+/// A column of the log's table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Column {
+    /// `seq`, an integer from 1.
+    Seq,
+    /// `prev_hash`, null or a blob of 32 bytes.
+    PrevHash,
+    /// `content_hash`, a blob of 32 bytes.
+    ContentHash,
+    /// `payload`, a blob.
+    Payload,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "entry {}: {}", self.seq, self.kind)
+    }
+}
+
+impl fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Gap { expected, found } => {
+                return write!(f, "expected seq {expected}, found {found}");
+            }
+            Self::BrokenLink => "prev_hash does not link to the entry before",
+            Self::AlteredContent => "the payload does not match its content_hash",
+            Self::MalformedRow(Column::Seq) => "seq is not a positive integer",
+            Self::MalformedRow(Column::PrevHash) => "prev_hash is not a blob of 32 bytes",
+            Self::MalformedRow(Column::ContentHash) => "content_hash is not a blob of 32 bytes",
+            Self::MalformedRow(Column::Payload) => "the payload is not stored as a blob",
+        })
+    }
+}
+
+/// How a chain compares with one checkpoint.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CheckpointVerdict {
+    /// The chain starts with exactly the checkpoint's entries.
+    Holds {
+        /// How many sound entries follow, which the checkpoint says nothing about.
+        entries_after: u64,
+    },
+    /// The checkpoint is of another chain.
+    WrongOrigin {
+        /// The chain's origin.
+        expected: Origin,
+        /// The checkpoint's.
+        found: Origin,
+    },
+    /// The chain has fewer entries than the checkpoint.
+    TooShort {
+        /// The checkpoint's size.
+        size: u64,
+        /// The chain's.
+        entries: u64,
+    },
+    /// The chain has enough entries, but they are other ones.
+    RootDiffers,
+    /// The chain has a fault among the entries that the checkpoint covers.
+    ChainBroken,
+}
+
+impl CheckpointVerdict {
+    /// Whether this is [`Holds`](Self::Holds).
+    #[must_use]
+    pub fn holds(&self) -> bool {
+        matches!(self, Self::Holds { .. })
+    }
+}
+
+impl fmt::Display for CheckpointVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Holds { entries_after: 0 } => f.write_str("the checkpoint holds"),
+            Self::Holds { entries_after: 1 } => {
+                f.write_str("the checkpoint holds, and 1 entry came after it")
+            }
+            Self::Holds { entries_after } => {
+                write!(f, "the checkpoint holds, and {entries_after} entries came after it")
+            }
+            Self::WrongOrigin { expected, found } => {
+                write!(f, "the checkpoint is of {found}, not of {expected}")
+            }
+            Self::TooShort { size, entries } => {
+                write!(f, "the checkpoint has size {size}, but the chain ends at {entries}")
+            }
+            Self::RootDiffers => {
+                f.write_str("the entries are not those that the checkpoint covers")
+            }
+            Self::ChainBroken => f.write_str("the chain breaks before the checkpoint's last entry"),
+        }
+    }
+}

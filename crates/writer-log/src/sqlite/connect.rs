@@ -1,0 +1,186 @@
+//! Names a log's files, and opens connections that distrust what is in them.
+
+use std::fmt::Write as _;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+use super::failure::{Sql, patiently};
+use crate::error::Result;
+use crate::{Error, ErrorKind, platform};
+
+/// Closing any handle of a file drops the whole process's locks on it. This keeps a thread from locking a
+/// new file before the thread that creates it has closed its handle.
+static CREATING: Mutex<()> = Mutex::new(());
+
+/// Far more than any real schema takes to load, in thousands of SQLite's steps.
+const SCHEMA_BUDGET: u32 = 5_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Write,
+    ReadLocked,
+    ReadUnlocked,
+}
+
+/// What shows that a file has been written to or replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub(super) identity: (u64, u64),
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    /// Whether nothing has been written to the file.
+    pub(super) fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// How long ago the file was written, unless the clock says that it will be.
+    pub(super) fn age(&self) -> Option<Duration> {
+        self.modified?.elapsed().ok()
+    }
+}
+
+/// A database file, by a path that holds no link and does not depend on the current folder.
+#[derive(Clone)]
+pub(super) struct Place(PathBuf);
+
+impl Place {
+    pub(super) fn for_reading(path: &Path) -> Result<Self> {
+        let name = path.file_name().ok_or_else(|| not_a_file("the path"))?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let folder = fs::canonicalize(folder.unwrap_or(Path::new(".")));
+        Ok(Self(folder.map_err(|cause| Error::io("open its folder", &cause))?.join(name)))
+    }
+
+    pub(super) fn for_writing(path: &Path, create: bool) -> Result<Self> {
+        let _creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+        if create && !path.exists() {
+            // SQLite would delete the `-wal` of a new file, and with it what may be the only copy of entries.
+            if Self::for_reading(path)?.has_beside("-wal")? && !path.exists() {
+                return Err(Error::damaged("the log is missing, but its -wal file is still there"));
+            }
+            match platform::create_private(path) {
+                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(Error::io("create the log", &cause));
+                }
+                _ => {}
+            }
+        }
+        fs::canonicalize(path).map(Self).map_err(|cause| Error::io("open the log", &cause))
+    }
+
+    pub(super) fn beside(&self, suffix: &str) -> PathBuf {
+        let mut name = self.0.clone().into_os_string();
+        name.push(suffix);
+        name.into()
+    }
+
+    /// Whether one of SQLite's own files is there. A pipe in its place would hang SQLite, so is an error.
+    pub(super) fn has_beside(&self, suffix: &str) -> Result<bool> {
+        match fs::symlink_metadata(self.beside(suffix)) {
+            Ok(metadata) => regular(&metadata, &format!("its {suffix} file")).map(|()| true),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidFilename => Ok(false),
+            Err(cause) => Err(Error::io(&format!("look for its {suffix} file"), &cause)),
+        }
+    }
+
+    /// Whether a writer has the log open, or left it without finishing.
+    pub(super) fn is_in_use(&self) -> Result<bool> {
+        self.has_beside("-shm")?;
+        Ok(self.has_beside("-wal")? | self.has_beside("-journal")?)
+    }
+
+    pub(super) fn stamp(&self) -> Result<Stamp> {
+        let metadata =
+            fs::symlink_metadata(&self.0).map_err(|cause| Error::io("open the log", &cause))?;
+        regular(&metadata, "the log")?;
+        let (length, modified) = (metadata.len(), metadata.modified().ok());
+        Ok(Stamp { identity: platform::identity(&metadata), length, modified })
+    }
+
+    pub(super) fn sync_folder(&self) -> Result<()> {
+        platform::sync_folder(self.0.parent().unwrap_or(&self.0))
+            .map_err(|cause| Error::io("sync its folder", &cause))
+    }
+
+    pub(super) fn connect(&self, mode: Mode, timeout: Duration) -> Result<Connection> {
+        let (query, flags) = match mode {
+            Mode::Write => ("mode=rw", OpenFlags::SQLITE_OPEN_READ_WRITE),
+            Mode::ReadLocked => ("mode=ro", OpenFlags::SQLITE_OPEN_READ_ONLY),
+            Mode::ReadUnlocked => ("immutable=1", OpenFlags::SQLITE_OPEN_READ_ONLY),
+        };
+        let flags = flags
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX
+            | OpenFlags::SQLITE_OPEN_NOFOLLOW;
+        let mut uri = String::from("file:");
+        for &byte in self.0.as_os_str().as_encoded_bytes() {
+            if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
+                uri.push(byte.into());
+            } else {
+                let _ = write!(uri, "%{byte:02X}");
+            }
+        }
+        let mut connection = Connection::open_with_flags(format!("{uri}?{query}"), flags).sql()?;
+        connection.busy_timeout(Duration::ZERO).sql()?;
+        connection.set_prepared_statement_cache_capacity(32);
+        for (setting, value) in [
+            (DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true),
+            (DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false),
+            (DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false),
+            (DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false),
+            (DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false),
+            // Without it, SQLite may plan a cached statement again whenever it is bound.
+            (DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true),
+        ] {
+            connection.set_db_config(setting, value).sql()?;
+        }
+        patiently(timeout, || load_schema(&mut connection))?;
+        // The file's header can ask for any cache size. A scan reads each page once and needs little.
+        let kibibytes = if mode == Mode::Write { 2048 } else { 256 };
+        let settings = format!("PRAGMA cache_size = -{kibibytes}; PRAGMA cell_size_check = ON");
+        patiently(timeout, || connection.execute_batch(&settings).sql())?;
+        Ok(connection)
+    }
+}
+
+/// Loads the schema within a budget, since pages that share their children can make it endless.
+#[allow(clippy::let_unit_value, reason = "older rusqlite returns nothing here")]
+fn load_schema(connection: &mut Connection) -> Result<()> {
+    let mut spent = 0;
+    let over_budget = move || {
+        spent += 1;
+        spent > SCHEMA_BUDGET
+    };
+    let _ = connection.progress_handler(1000, Some(over_budget));
+    let loaded = connection.query_row("SELECT count(type) FROM sqlite_master", [], |_| Ok(()));
+    let _ = connection.progress_handler(0, None::<fn() -> bool>);
+    match loaded {
+        Err(cause)
+            if cause.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted) =>
+        {
+            Err(Error::damaged("not a log: the database's schema has no end"))
+        }
+        loaded => loaded.sql(),
+    }
+}
+
+fn regular(metadata: &Metadata, what: &str) -> Result<()> {
+    if metadata.is_symlink() {
+        return Err(Error::damaged(format!("{what} is a symbolic link; name the file itself")));
+    }
+    if metadata.is_file() { Ok(()) } else { Err(not_a_file(what)) }
+}
+
+fn not_a_file(what: &str) -> Error {
+    Error::new(ErrorKind::Damaged, format!("{what} is not a regular file"))
+}

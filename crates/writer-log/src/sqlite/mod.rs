@@ -1,0 +1,13 @@
+//! The SQLite store.
+
+mod cache;
+mod connect;
+mod failure;
+mod file;
+mod options;
+mod rows;
+mod schema;
+mod store;
+mod turns;
+
+pub use self::options::{Access, Durability, SqliteOptions};

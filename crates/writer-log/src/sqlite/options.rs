@@ -1,0 +1,136 @@
+//! The ways to get a log on SQLite.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::file::LogFile;
+use super::store::SqliteStore;
+use crate::error::Result;
+use crate::{Log, Store};
+
+/// What a log's file is opened for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Access {
+    /// Reading and writing. A missing file is created, for its owner alone, and so is a missing table.
+    #[default]
+    Create,
+    /// Reading and writing a log that exists.
+    ReadWrite,
+    /// Reading a log that may be in use. It never changes the log, and works on read-only media.
+    ///
+    /// With no `-wal` or `-journal` beside it, the file is read without locks, so that no file appears, and
+    /// read again if it changed meanwhile. Otherwise SQLite's locks are used. A symbolic link is refused.
+    ReadOnly,
+    /// Reading exactly the bytes of this one file, such as a sealed log. Any `-wal` or `-journal` is
+    /// ignored, with the entries in it. A symbolic link is refused, and so is a file that changes.
+    Immutable,
+}
+
+/// What an append that returned will survive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Durability {
+    /// A power cut: each commit is synced (`synchronous=FULL`).
+    #[default]
+    Full,
+    /// A crash of the program (`synchronous=NORMAL`). A power cut or a crash of the system can take the
+    /// latest commits, whole, and leaves a shorter chain that verifies. A checkpoint handed out for those
+    /// entries would then never hold again.
+    Normal,
+}
+
+/// How to open a log in an SQLite file.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct SqliteOptions {
+    pub(super) access: Access,
+    pub(super) durability: Durability,
+    pub(super) busy_timeout: Duration,
+}
+
+impl Default for SqliteOptions {
+    fn default() -> Self {
+        let busy_timeout = Duration::from_secs(30);
+        Self { access: Access::Create, durability: Durability::Full, busy_timeout }
+    }
+}
+
+impl SqliteOptions {
+    /// [`Access::Create`], [`Durability::Full`], and 30 seconds of patience.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What the file is opened for.
+    pub fn access(mut self, access: Access) -> Self {
+        self.access = access;
+        self
+    }
+
+    /// What an append survives.
+    pub fn durability(mut self, durability: Durability) -> Self {
+        self.durability = durability;
+        self
+    }
+
+    /// How long to wait for another connection's lock before [`Busy`](crate::ErrorKind::Busy).
+    pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
+        self.busy_timeout = busy_timeout;
+        self
+    }
+
+    /// Opens the log. `path` is always a file name, never a URI or `:memory:`.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound), [`Damaged`](crate::ErrorKind::Damaged) if the file is not
+    /// a log, and those of the disk and its locks.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Log> {
+        let path = path.as_ref();
+        let file = LogFile::open(path, self).map_err(|error| error.at(Some(path)))?;
+        Ok(Log::new(SqliteStore::new(file)))
+    }
+}
+
+impl Log {
+    /// Opens the log in an SQLite file for reading and writing, and creates it if need be.
+    ///
+    /// # Errors
+    /// As [`SqliteOptions::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        SqliteOptions::new().open(path)
+    }
+
+    /// Opens the log in an SQLite file with [`Access::ReadOnly`].
+    ///
+    /// # Errors
+    /// As [`SqliteOptions::open`].
+    pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self> {
+        SqliteOptions::new().access(Access::ReadOnly).open(path)
+    }
+
+    /// An empty log that lasts until it is dropped.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn in_memory() -> Result<Self> {
+        let connection = Connection::open_in_memory().map_err(super::failure::convert)?;
+        let mut log = Self::new(SqliteStore::new(connection));
+        log.create_schema()?;
+        Ok(log)
+    }
+}
+
+impl<'a> Log<dyn Store + 'a> {
+    /// A log in the `main` database of the caller's connection, whose settings, busy timeout and durability
+    /// stay the caller's. Call [`create_schema`](Self::create_schema) if the table may be missing.
+    ///
+    /// Inside the caller's transaction, writes join it, and last only if it commits. Begin it as
+    /// `IMMEDIATE` if others write too.
+    #[must_use]
+    pub fn on_connection(connection: &'a Connection) -> Self {
+        Self::from_box(Box::new(SqliteStore::new(connection)))
+    }
+}
