@@ -24,13 +24,13 @@ pub enum Event<'a> {
         /// The result's mode.
         mode: Mode,
     },
-    /// That restore turned down bytes that were not the pinned ones.
+    /// That restore turned something down. One follows for each code but [`Code::SourceMissing`].
     #[serde(rename = "vector_cortex_restore_digest_rejected")]
     #[non_exhaustive]
     DigestRejected {
         /// The request's session.
         session_id: &'a str,
-        /// The code that the result carries for it.
+        /// What was wrong: a digest, a limit or a range.
         code: Code,
         /// The result's mode.
         mode: Mode,
@@ -48,10 +48,14 @@ impl<'a> Event<'a> {
     }
 
     pub(crate) fn about(result: &'a RestoreResult) -> impl Iterator<Item = Self> {
-        let (session_id, mode, code) = (&*result.session_id, result.mode, Code::DigestMismatch);
+        let (session_id, mode) = (&*result.session_id, result.mode);
         let (restored_count, missing_count) = (result.restored.len(), result.missing.len());
         let ended = Self::SourceRestored { session_id, restored_count, missing_count, mode };
-        let rejected = Self::DigestRejected { session_id, code, mode };
-        std::iter::once(ended).chain(result.codes.contains(&code).then_some(rejected))
+        let rejections = result.codes.iter().filter(|code| **code != Code::SourceMissing);
+        std::iter::once(ended).chain(rejections.map(move |&code| Self::DigestRejected {
+            session_id,
+            code,
+            mode,
+        }))
     }
 }

@@ -102,6 +102,19 @@ impl ShardWriter {
     }
 }
 
+/// Writes are appends. Flushing does nothing, since only `finish` makes anything last.
+impl Write for ShardWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.append(bytes).map(|()| bytes.len()).map_err(|error| {
+            io::Error::new(error.io_error().map_or(io::ErrorKind::Other, io::Error::kind), error)
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl fmt::Debug for ShardWriter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ShardWriter")

@@ -78,3 +78,19 @@ impl Joiner {
         (seq, &self.bytes.as_deref().unwrap_or_default()[start..end])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn empty_records_take_no_memory_in_any_order() {
+        let mut joiner = Joiner::expecting(0);
+        for seq in (0..1000).chain((0..1000).rev()) {
+            assert!(joiner.is_new(seq, b""));
+            joiner.push(seq, b"");
+        }
+        assert_eq!((joiner.pieces.capacity(), &joiner.seen), (0, &None));
+        assert_eq!(joiner.finish(), Some(Vec::new()));
+    }
+}
