@@ -1,1 +1,41 @@
-//! Lists the size and SHA-256 of every file in a folder, and checks the folder against that list.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod changes;
+mod create;
+mod error;
+mod folder;
+mod format;
+mod hash;
+mod hints;
+mod options;
+mod pack;
+mod path;
+mod place;
+mod platform;
+mod progress;
+mod publish;
+mod report;
+#[cfg(feature = "sign")]
+mod sign;
+mod text;
+mod tree;
+mod verify;
+mod workers;
+mod write;
+
+pub use evidence_digest::Sha256Digest;
+
+pub use crate::changes::Changes;
+pub use crate::create::Created;
+pub use crate::error::{Error, ErrorKind};
+pub use crate::folder::Folder;
+pub use crate::options::{CreateOptions, VerifyOptions};
+pub use crate::pack::{Entry, Pack, PackBytes, Summary};
+pub use crate::path::{EntryPath, FoundPath};
+pub use crate::progress::Progress;
+pub use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Report, Unlisted};
+#[cfg(feature = "sign")]
+pub use crate::sign::{
+    Fingerprint, PublicKey, SecretText, SignatureFault, SignatureVerdict, SigningKey,
+};

@@ -1,0 +1,206 @@
+//! What a check found.
+
+use std::fmt;
+
+use crate::pack::Summary;
+use crate::path::{EntryPath, FoundPath};
+use crate::text::excerpt;
+
+/// How a folder compares with a pack. Each list is sorted by path, and no path is in two.
+///
+/// This says nothing about who made the pack: for that, check its signature or a pinned digest.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct Report {
+    /// Listed, and not as the pack describes.
+    pub mismatches: Vec<Mismatch>,
+    /// Listed, and not there.
+    pub missing: Vec<Missing>,
+    /// There, and not listed.
+    pub unaccounted: Vec<Unlisted>,
+}
+
+impl Report {
+    /// Whether every listed file is there, unchanged. Additions do not count against this.
+    #[must_use]
+    pub fn is_verified(&self) -> bool {
+        self.mismatches.is_empty() && self.missing.is_empty()
+    }
+
+    /// Whether every listed file is there, unchanged, and nothing was added.
+    #[must_use]
+    pub fn is_strictly_verified(&self) -> bool {
+        self.is_verified() && self.unaccounted.is_empty()
+    }
+}
+
+/// A listed file that is not as the pack describes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The listed path.
+    pub path: EntryPath,
+    /// How it differs.
+    pub reason: Reason,
+    /// An ordinary cause that explains the difference. The file fails all the same.
+    pub hint: Option<Hint>,
+}
+
+/// A listed file that is not there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Missing {
+    /// The listed path.
+    pub path: EntryPath,
+    /// An unlisted file with nearly this name. Its contents were not compared.
+    pub hint: Option<Hint>,
+}
+
+/// Something in the folder that the pack does not describe.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unlisted {
+    /// Where it is.
+    pub path: FoundPath,
+    /// What it is. Never a folder: a pack describes only what folders hold.
+    pub kind: FileKind,
+}
+
+/// How a listed file differs from its entry.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It has the listed size and other contents.
+    Contents,
+    /// It has another size, and is not merely appended to.
+    Size {
+        /// The size in the pack.
+        listed: u64,
+        /// The size now.
+        found: u64,
+    },
+    /// It starts with exactly the sealed bytes, and has more after them.
+    Grown {
+        /// The size in the pack.
+        listed: u64,
+        /// The size now.
+        found: u64,
+    },
+    /// Something other than a regular file has its name.
+    NotAFile(FileKind),
+    /// A folder on the way to it is now a symbolic link, which is not followed.
+    BehindLink,
+    /// The manifest is intact, and the pack has another status or count. Holds the manifest's.
+    Summary(Box<Summary>),
+}
+
+/// An ordinary cause of a failure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hint {
+    /// With its CRLF line ends turned back into LF, the file would match.
+    ConvertedToCrlf,
+    /// With its LF line ends turned back into CRLF, the file would match.
+    ConvertedToLf,
+    /// This file's name differs only in Unicode normal form.
+    UnicodeForm(FoundPath),
+    /// This file's name differs in letter case.
+    LetterCase(FoundPath),
+    /// This file's path has `/` where the listed one has backslashes.
+    Backslashes(FoundPath),
+}
+
+/// What a name in a folder stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+    /// A symbolic link.
+    Symlink,
+    /// A named pipe.
+    Fifo,
+    /// A socket.
+    Socket,
+    /// A block or character device.
+    Device,
+    /// Anything else.
+    Other,
+}
+
+impl fmt::Display for FileKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::File => "file",
+            Self::Folder => "folder",
+            Self::Symlink => "symbolic link",
+            Self::Fifo => "FIFO",
+            Self::Socket => "socket",
+            Self::Device => "device",
+            Self::Other => "special file",
+        })
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Contents => f.write_str("same size, other contents"),
+            Self::Size { listed, found } => write!(f, "changed from {listed} to {found} bytes"),
+            Self::Grown { listed, found } => {
+                write!(f, "grown from {listed} to {found} bytes, with the sealed bytes intact")
+            }
+            Self::NotAFile(kind) => write!(f, "is now a {kind}"),
+            Self::BehindLink => f.write_str("a folder above it is now a symbolic link"),
+            Self::Summary(manifest) => write!(
+                f,
+                "intact, but the pack disagrees with its status \"{}\", turn_count {} or event_count {}",
+                excerpt(&manifest.status),
+                manifest.turn_count,
+                manifest.event_count
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ConvertedToCrlf => f.write_str("line ends were converted from LF to CRLF"),
+            Self::ConvertedToLf => f.write_str("line ends were converted from CRLF to LF"),
+            Self::UnicodeForm(path) => write!(f, "{path} has this name in another Unicode form"),
+            Self::LetterCase(path) => write!(f, "{path} has this name in other letter case"),
+            Self::Backslashes(path) => write!(f, "{path} has this path with `/` for backslashes"),
+        }
+    }
+}
+
+fn write_hint(f: &mut fmt::Formatter<'_>, hint: Option<&Hint>) -> fmt::Result {
+    hint.map_or(Ok(()), |hint| write!(f, " ({hint})"))
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.reason)?;
+        write_hint(f, self.hint.as_ref())
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path)?;
+        write_hint(f, self.hint.as_ref())
+    }
+}
+
+impl fmt::Display for Unlisted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            FileKind::File => write!(f, "{}", self.path),
+            kind => write!(f, "{} ({kind})", self.path),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Compares a folder with a pack.
+
+use std::collections::HashSet;
+use std::fs::File;
+
+use crate::error::{Cause, Doing, Obstacle, Result};
+use crate::folder::Folder;
+use crate::format::{self, MANIFEST, MAX_MANIFEST_BYTES};
+use crate::hash::Reader;
+use crate::hints;
+use crate::options::VerifyOptions;
+use crate::pack::{Entry, Pack, Summary};
+use crate::path::EntryPath;
+use crate::place::{Held, MAX_SIGNATURE_BYTES, Place};
+use crate::progress::{FileProgress, Tracker};
+use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Report, Unlisted};
+use crate::tree::{Reached, Tree};
+use crate::workers::{self, Worker};
+
+enum Outcome {
+    Intact,
+    Missing,
+    Differs(Box<(Reason, Option<Hint>)>),
+}
+
+impl From<Reason> for Outcome {
+    fn from(reason: Reason) -> Self {
+        Self::Differs(Box::new((reason, None)))
+    }
+}
+
+pub(crate) fn verify(folder: &Folder, pack: &Pack, options: &VerifyOptions<'_>) -> Result<Report> {
+    folder.check_session(pack)?;
+    let tree = Tree::open(folder.path())?;
+    let entries = pack.entries();
+    // The listing decides what is there, since opening a name can succeed in other letter case.
+    let (kinds, mut unaccounted) = pair_up(entries, tree.list()?);
+    let links = links(entries, &kinds, &unaccounted);
+
+    let tracker = Tracker::start(options.hashing.progress(), entries.iter().map(|it| it.bytes));
+    let outcomes =
+        workers::map(&tree, options.hashing.threads(), entries.len(), |worker, index| {
+            let entry = &entries[index];
+            let mut progress = tracker.file(entry.bytes);
+            let outcome = match kinds[index] {
+                Some(FileKind::File) => check_file(worker, entry, pack.summary(), &mut progress)
+                    .map_err(|cause| tree.error(&entry.path, cause))?,
+                Some(kind) => Reason::NotAFile(kind).into(),
+                None if is_behind_link(&entry.path, &links) => Reason::BehindLink.into(),
+                None => Outcome::Missing,
+            };
+            progress.finish();
+            Ok(outcome)
+        })?;
+
+    let (mut mismatches, mut missing) = (Vec::new(), Vec::new());
+    for (Entry { path, .. }, outcome) in entries.iter().zip(outcomes) {
+        match outcome {
+            Outcome::Intact => {}
+            Outcome::Missing => missing.push(Missing { path: path.clone(), hint: None }),
+            Outcome::Differs(how) => {
+                mismatches.push(Mismatch { path: path.clone(), reason: how.0, hint: how.1 });
+            }
+        }
+    }
+    excuse_the_pack(folder, pack, &mut unaccounted)?;
+    hints::suggest_names(&mut missing, &unaccounted);
+    Ok(Report { mismatches, missing, unaccounted })
+}
+
+/// What was found under each entry's path, and what was found under none. Both inputs are sorted.
+fn pair_up(entries: &[Entry], found: Vec<Unlisted>) -> (Vec<Option<FileKind>>, Vec<Unlisted>) {
+    let mut kinds = vec![None; entries.len()];
+    let mut unlisted = Vec::new();
+    let mut entries = entries.iter().map(|it| it.path.as_str().as_bytes()).enumerate().peekable();
+    for found in found {
+        while entries.next_if(|(_, path)| *path < found.path.as_bytes()).is_some() {}
+        match entries.next_if(|(_, path)| *path == found.path.as_bytes()) {
+            Some((index, _)) => kinds[index] = Some(found.kind),
+            None if found.kind == FileKind::Folder => {}
+            None => unlisted.push(found),
+        }
+    }
+    (kinds, unlisted)
+}
+
+/// The paths of all symbolic links, and their lengths.
+struct Links<'a> {
+    paths: HashSet<&'a str>,
+    lengths: HashSet<usize>,
+}
+
+fn links<'a>(entries: &'a [Entry], kinds: &[Option<FileKind>], rest: &'a [Unlisted]) -> Links<'a> {
+    let listed = entries.iter().zip(kinds).map(|(it, kind)| (Some(it.path.as_str()), *kind));
+    let unlisted = rest.iter().map(|found| (found.path.to_str(), Some(found.kind)));
+    let links = listed.chain(unlisted).filter(|(_, kind)| *kind == Some(FileKind::Symlink));
+    let paths: HashSet<_> = links.filter_map(|(path, _)| path).collect();
+    Links { lengths: paths.iter().map(|path| path.len()).collect(), paths }
+}
+
+fn is_behind_link(path: &EntryPath, links: &Links<'_>) -> bool {
+    let path = path.as_str();
+    // Hashing every ancestor would take quadratic time on a path with very many components.
+    path.match_indices('/')
+        .any(|(end, _)| links.lengths.contains(&end) && links.paths.contains(&path[..end]))
+}
+
+fn check_file(
+    worker: &mut Worker<'_>,
+    entry: &Entry,
+    summary: &Summary,
+    progress: &mut FileProgress<'_>,
+) -> Result<Outcome, Cause> {
+    let (file, status) = match worker.cursor.open_file(&entry.path).doing("open")? {
+        Reached::Is(opened) => opened,
+        Reached::Blocked(Obstacle::Itself(kind)) => return Ok(Reason::NotAFile(kind).into()),
+        Reached::Blocked(Obstacle::Parent(FileKind::Symlink)) => {
+            return Ok(Reason::BehindLink.into());
+        }
+        Reached::Absent | Reached::Blocked(Obstacle::Parent(_)) => return Ok(Outcome::Missing),
+    };
+    if status.size != entry.bytes {
+        return explain_size(&mut worker.reader, &file, entry, status.size, progress);
+    }
+    let is_manifest = entry.path.as_str() == MANIFEST && entry.bytes <= MAX_MANIFEST_BYTES;
+    let mut manifest = Vec::new();
+    let sha256 = worker.reader.hash(&file, entry.bytes, |piece| {
+        if is_manifest {
+            manifest.extend_from_slice(piece);
+        }
+        progress.advance(piece.len());
+    });
+    if sha256.doing("read")?.ok_or(Cause::Changed("cut short"))? != entry.sha256 {
+        return Ok(Reason::Contents.into());
+    }
+    // The id is not compared: VT Code packs the one that it was asked for, whatever the manifest's.
+    if is_manifest
+        && let Ok(manifest) = format::parse_manifest(&manifest)
+        && (&manifest.status, manifest.turn_count, manifest.event_count)
+            != (&summary.status, summary.turn_count, summary.event_count)
+    {
+        return Ok(Reason::Summary(Box::new(manifest)).into());
+    }
+    Ok(Outcome::Intact)
+}
+
+fn explain_size(
+    reader: &mut Reader<'_>,
+    file: &File,
+    entry: &Entry,
+    found: u64,
+    progress: &mut FileProgress<'_>,
+) -> Result<Outcome, Cause> {
+    let listed = entry.bytes;
+    if found > listed {
+        let start = reader.hash(file, listed, |piece| progress.advance(piece.len()));
+        if start.doing("read")? == Some(entry.sha256) {
+            return Ok(Reason::Grown { listed, found }.into());
+        }
+    }
+    let hint = hints::line_ends(reader, file, entry, found).doing("read")?;
+    Ok(Outcome::Differs(Box::new((Reason::Size { listed, found }, hint))))
+}
+
+/// Takes the pack and its signature off the list, where they really are what their names say.
+fn excuse_the_pack(folder: &Folder, pack: &Pack, unaccounted: &mut Vec<Unlisted>) -> Result<()> {
+    let (in_use, default) = (folder.places()?, folder.default_places());
+    let position = |place: &Place| {
+        let path = place.path_inside()?;
+        let index = unaccounted.binary_search_by(|found| found.path.cmp(&path)).ok()?;
+        (unaccounted[index].kind == FileKind::File).then_some(index)
+    };
+    let holds_pack = |place: &Place| -> Result<Option<usize>> {
+        let Some(index) = position(place) else { return Ok(None) };
+        // No spelling of a pack is less than half as long as ours.
+        let limit = 2 * pack.bytes().as_bytes().len() as u64;
+        let held = place.read(limit)?;
+        Ok(matches!(held, Held::Bytes(bytes) if pack.is_spelled(&bytes)).then_some(index))
+    };
+    let mut excused = vec![holds_pack(&in_use.pack)?, position(&in_use.signature)];
+    if in_use.pack.path_inside() != default.pack.path_inside()
+        && let Some(copy) = holds_pack(&default.pack)?
+    {
+        excused.push(Some(copy));
+        // The copy's signature goes with it, unless it differs from the signature in use.
+        let signature = default.signature.read(MAX_SIGNATURE_BYTES)?;
+        if match (in_use.signature.read(MAX_SIGNATURE_BYTES)?, signature) {
+            (Held::Bytes(in_use), Held::Bytes(other)) => in_use == other,
+            (Held::Nothing, Held::Bytes(_)) => true,
+            _ => false,
+        } {
+            excused.push(position(&default.signature));
+        }
+    }
+    let mut indexes = 0..;
+    unaccounted.retain(|_| !excused.contains(&indexes.next()));
+    Ok(())
+}

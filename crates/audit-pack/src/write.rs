@@ -1,0 +1,74 @@
+//! Writes a pack and its signature.
+
+use crate::error::{Cause, Result};
+use crate::format::{self, MAX_PACK_BYTES};
+use crate::pack::Pack;
+use crate::place::{Held, MAX_SIGNATURE_BYTES, Place, Places};
+use crate::platform::Readers;
+use crate::publish::Draft;
+use crate::text;
+
+pub(crate) const SIGNATURE_BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+
+/// At every moment, a signature in its place is the one that was written with the pack beside it.
+pub(crate) fn write(
+    places: &Places,
+    default: &Places,
+    pack: &Pack,
+    signature: Option<&str>,
+) -> Result<()> {
+    check_places(places, default, pack)?;
+    // Every writer starts both drafts in this order, so holding either one keeps the others out.
+    let mut pack_draft = Draft::start(&places.pack, Readers::Owner)?;
+    let mut signature_draft = Draft::start(&places.signature, Readers::Owner)?;
+    pack_draft.fill(pack.bytes().as_bytes())?;
+    if let Some(signature) = signature {
+        signature_draft.fill(signature.as_bytes())?;
+    }
+    signature_draft.clear_place()?;
+    if signature.is_some() {
+        pack_draft.replace()?;
+        signature_draft.replace()
+    } else {
+        signature_draft.discard()?;
+        pack_draft.replace()
+    }
+}
+
+fn check_places(places: &Places, default: &Places, pack: &Pack) -> Result<()> {
+    for place in places.both() {
+        let mut paths = [place.path_inside(), place.draft_inside()].into_iter().flatten();
+        if paths.any(|path| path.to_str().is_some_and(|path| pack.entry(path).is_some())) {
+            return Err(place.error(Cause::Occupied("the pack lists this file")));
+        }
+    }
+    if places.pack.path_inside() == default.pack.path_inside() {
+        // The default place is never one of the folder's own files, so a damaged pack may go too.
+        return places.both().into_iter().try_for_each(|place| match place.read(0)? {
+            Held::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
+            _ => Ok(()),
+        });
+    }
+    let is_pack = |bytes: &[u8]| format::parse_pack(bytes).is_ok();
+    let is_signature = |bytes: &[u8]| {
+        text::decode(bytes).is_ok_and(|text| text.trim_start().starts_with(SIGNATURE_BEGIN))
+    };
+    check_chosen(&places.pack, MAX_PACK_BYTES, is_pack, "this file is not a pack")?;
+    check_chosen(&places.signature, MAX_SIGNATURE_BYTES, is_signature, "this file is no signature")
+}
+
+fn check_chosen(
+    place: &Place,
+    limit: u64,
+    may_go: impl Fn(&[u8]) -> bool,
+    refusal: &'static str,
+) -> Result<()> {
+    match place.read(limit)? {
+        Held::Nothing => Ok(()),
+        // Such as a name reserved with mktemp.
+        Held::Bytes(bytes) if bytes.is_empty() && place.path_inside().is_none() => Ok(()),
+        Held::Bytes(bytes) if may_go(&bytes) => Ok(()),
+        Held::Bytes(_) | Held::TooLarge(_) => Err(place.error(Cause::Occupied(refusal))),
+        Held::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
+    }
+}
