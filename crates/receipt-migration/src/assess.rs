@@ -1,0 +1,146 @@
+//! Reads the five sources, each once, and joins them.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::documents::Loose;
+use crate::error::{Cause, Error};
+use crate::fault::{Checked, Fault};
+use crate::folder::Folder;
+use crate::json::Value;
+use crate::shown::Quoted;
+use crate::{Artifact, ExecutionReceipt, Outcome, Record, Source, TaskEnvelope};
+
+/// A task folder that breaks no rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// The record that [`migrate`](crate::migrate) would write.
+    pub record: Record,
+    /// Oddities that do not change the verdict.
+    pub warnings: Vec<Warning>,
+    /// The content of `task_envelope.json`.
+    pub envelope: TaskEnvelope,
+    /// The content of `execution_receipt.json`.
+    pub receipt: ExecutionReceipt,
+    /// The content of `outcome.json`.
+    pub outcome: Outcome,
+}
+
+/// Something that a person should know of a folder that is not refused.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The plan or the outcome names another plan or receipt than the receipt does.
+    #[non_exhaustive]
+    OtherId {
+        /// The plan or the outcome.
+        source: Source,
+        /// `plan_id`, `context_plan_id` or `receipt_id`.
+        field: &'static str,
+        /// The id there.
+        found: String,
+        /// The id in the receipt.
+        in_receipt: String,
+    },
+    /// The record says the right things in other bytes, so [`migrate`](crate::migrate) refuses it.
+    RecordReformatted,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OtherId { source, field, found, in_receipt } => {
+                let (found, in_receipt) = (Quoted(found), Quoted(in_receipt));
+                write!(f, "{source}: `{field}` is {found}, but the receipt's is {in_receipt}")
+            }
+            Self::RecordReformatted => write!(f, "the record {}", Cause::RecordReformatted),
+        }
+    }
+}
+
+/// Checks a task folder against every rule, and returns its documents and the record they earn.
+///
+/// It writes nothing, takes no lock and does not look at an existing record: for that, see
+/// [`verify`](crate::verify). The bytes that it checks are the bytes that it digests.
+///
+/// # Errors
+/// The first broken rule, with the sources taken in the order envelope, receipt, baseline, plan,
+/// outcome; or a file that cannot be read.
+pub fn assess(folder: impl AsRef<Path>) -> Result<Assessment, Error> {
+    assess_open(&Folder::open(folder.as_ref())?)
+}
+
+pub(crate) fn assess_open(folder: &Folder<'_>) -> Result<Assessment, Error> {
+    let (envelope, envelope_pin) = load(folder, Source::Envelope, TaskEnvelope::read)?;
+    let same_task = |source, task_id: &str| {
+        join(folder, (source, "task_id", task_id), (Source::Envelope, "task_id", &envelope.task_id))
+    };
+    let (receipt, receipt_pin) = load(folder, Source::Receipt, ExecutionReceipt::read)?;
+    same_task(Source::Receipt, &receipt.task_id)?;
+    let (baseline, baseline_pin) = load(folder, Source::Baseline, Loose::read)?;
+    same_task(Source::Baseline, &baseline.task_id)?;
+    let (plan, plan_pin) = load(folder, Source::Plan, Loose::read)?;
+    same_task(Source::Plan, &plan.task_id)?;
+    let (outcome, outcome_pin) = load(folder, Source::Outcome, Outcome::read)?;
+    same_task(Source::Outcome, &outcome.task_id)?;
+    join(
+        folder,
+        (Source::Outcome, "outcome_id", &outcome.outcome_id),
+        (Source::Receipt, "outcome_ref", &receipt.outcome_ref),
+    )?;
+
+    let record = Record {
+        task_id: receipt.task_id.clone(),
+        receipt_id: receipt.receipt_id.clone(),
+        plan_id: receipt.plan_id.clone(),
+        source_artifacts: [baseline_pin, plan_pin, receipt_pin, outcome_pin, envelope_pin],
+    };
+    let warnings = other_ids(&receipt, &plan, &outcome);
+    Ok(Assessment { record, warnings, envelope, receipt, outcome })
+}
+
+fn load<T>(
+    folder: &Folder<'_>,
+    source: Source,
+    read: impl FnOnce(Value<'_>) -> Checked<T>,
+) -> Result<(T, Artifact), Error> {
+    let bytes = folder.open_source(source)?.read()?;
+    Ok((folder.parse(source.file_name(), &bytes, read)?, Artifact::of(source, &bytes)))
+}
+
+/// Requires two fields, each given as file, key and value, to be equal. The first takes the blame.
+fn join(
+    folder: &Folder<'_>,
+    (source, key, id): (Source, &str, &str),
+    (other_source, other_key, other_id): (Source, &str, &str),
+) -> Result<(), Error> {
+    if id == other_id {
+        return Ok(());
+    }
+    let (id, other_id) = (Quoted(id), Quoted(other_id));
+    let fault =
+        Fault::new(format_args!("is {id}, but `{other_key}` in {other_source} is {other_id}"));
+    Err(folder.error(source.file_name(), Cause::Join(fault.at(key))))
+}
+
+fn other_ids(receipt: &ExecutionReceipt, plan: &Loose, outcome: &Outcome) -> Vec<Warning> {
+    let (plan_id, receipt_id) = (Some(&receipt.plan_id), Some(&receipt.receipt_id));
+    let links = [
+        (Source::Plan, "plan_id", &plan.plan_id, plan_id),
+        (Source::Plan, "context_plan_id", &plan.context_plan_id, receipt.context_plan_id.as_ref()),
+        (Source::Plan, "receipt_id", &plan.receipt_id, receipt_id),
+        (Source::Outcome, "plan_id", &outcome.plan_id, plan_id),
+        (Source::Outcome, "receipt_id", &outcome.receipt_id, receipt_id),
+    ];
+    let warnings = links.into_iter().filter_map(|(source, field, found, in_receipt)| {
+        let (found, in_receipt) = found.as_ref().zip(in_receipt).filter(|(a, b)| a != b)?;
+        Some(Warning::OtherId {
+            source,
+            field,
+            found: found.clone(),
+            in_receipt: in_receipt.clone(),
+        })
+    });
+    warnings.collect()
+}

@@ -1,0 +1,250 @@
+//! One operation over many folders, in parallel.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
+use std::{fmt, thread};
+
+use crate::assess::assess_open;
+use crate::discover::Found;
+use crate::folder::Folder;
+use crate::verify::{verify_against, verify_open};
+use crate::{Error, Record, Verification, Warning, migrate, rollback};
+
+/// Writers spend most of their time waiting for syncs, and a file system commits those that wait
+/// together in one go. So they gain from more threads than there are cores.
+const DEFAULT_WRITERS: usize = 16;
+
+/// What a batch does to each folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// [`assess`](crate::assess) and [`verify`](crate::verify) together. Writes nothing.
+    Assess,
+    /// [`migrate`](crate::migrate)
+    Migrate,
+    /// [`rollback`](crate::rollback)
+    Rollback,
+}
+
+/// Options for [`run_batch`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct BatchOptions {
+    threads: usize,
+}
+
+impl BatchOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many folders to handle at once. The default, 0, means one per core, and at least 16 for
+    /// the operations that wait for the disk.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    fn threads_for(&self, operation: Operation) -> usize {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        match (self.threads, operation) {
+            (0, Operation::Assess) => cores(),
+            (0, _) => cores().max(DEFAULT_WRITERS),
+            (threads, _) => threads,
+        }
+    }
+}
+
+/// How one folder of a batch ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// It breaks no rule, and has no record yet.
+    Ready,
+    /// Its record was written.
+    Migrated,
+    /// It breaks no rule, and already had a record that matches.
+    AlreadyMigrated,
+    /// Its record was removed.
+    RolledBack,
+    /// It breaks a rule, or does not match its record.
+    Refused,
+    /// No verdict was reached: see [`Error::is_refusal`].
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ready => "ready",
+            Self::Migrated => "migrated",
+            Self::AlreadyMigrated => "already migrated",
+            Self::RolledBack => "rolled back",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// What happened to one folder.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct FolderReport {
+    /// The folder, starting with the path that it was found under.
+    pub folder: PathBuf,
+    /// How it ended.
+    pub status: Status,
+    /// Why, exactly when it was refused or failed.
+    pub error: Option<Error>,
+    /// The record that it earns, has or had, unless it was refused or failed.
+    pub record: Option<Record>,
+    /// For [`Operation::Assess`]: whether it has a record and matches it, if that could be told.
+    pub verification: Option<Verification>,
+    /// Oddities that do not change the verdict.
+    pub warnings: Vec<Warning>,
+}
+
+/// What happened to every folder.
+#[derive(Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct BatchReport {
+    /// In the order of the paths given, and below each by name, however the work was shared out.
+    pub folders: Vec<FolderReport>,
+    /// Subfolders with none of a task folder's files. They were not searched further.
+    pub skipped: Vec<PathBuf>,
+}
+
+impl BatchReport {
+    /// How many folders ended with `status`.
+    #[must_use]
+    pub fn count(&self, status: Status) -> usize {
+        self.folders.iter().filter(|folder| folder.status == status).count()
+    }
+
+    /// Whether there was at least one folder, and none was refused or failed.
+    #[must_use]
+    pub fn is_success(&self) -> bool {
+        !self.folders.is_empty() && self.folders.iter().all(|folder| folder.error.is_none())
+    }
+}
+
+/// How far a batch has come.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The folders finished, this one included.
+    pub done: usize,
+    /// The folders in the batch.
+    pub total: usize,
+    /// The folder that has just been finished.
+    pub latest: &'a FolderReport,
+}
+
+/// Applies `operation` to each of `paths`, which are task folders or folders of task folders.
+///
+/// A folder with any one of the five sources, or with a record, counts as a task folder, so one that
+/// is incomplete is refused and not passed over. A path that leads to no task folder is reported as
+/// [`Status::Failed`]. No folder stops another, and each is synced just as it would be alone.
+///
+/// `progress` is called on the calling thread, once for each folder as it finishes.
+pub fn run_batch(
+    operation: Operation,
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    options: &BatchOptions,
+    mut progress: impl FnMut(Progress<'_>),
+) -> BatchReport {
+    let mut found = Found::default();
+    paths.into_iter().for_each(|path| found.search(path.as_ref()));
+    let total = found.folders.len();
+
+    let mut finished = Vec::with_capacity(total);
+    let work = |folder: Result<PathBuf, Error>| match folder {
+        Ok(folder) => handle(operation, &folder),
+        Err(error) => FolderReport::stopped(error.path().to_owned(), error),
+    };
+    in_parallel(found.folders, options.threads_for(operation), work, |index, report| {
+        progress(Progress { done: finished.len() + 1, total, latest: &report });
+        finished.push((index, report));
+    });
+    finished.sort_by_cached_key(|(index, _)| *index);
+    let folders = finished.into_iter().map(|(_, report)| report).collect();
+    BatchReport { folders, skipped: found.skipped }
+}
+
+/// Runs `work` on up to `threads` threads, and `collect` on this one with each job's index.
+fn in_parallel<Job: Send, Done: Send>(
+    jobs: Vec<Job>,
+    threads: usize,
+    work: impl Fn(Job) -> Done + Sync,
+    mut collect: impl FnMut(usize, Done),
+) {
+    let threads = threads.min(jobs.len());
+    let queue = Mutex::new(jobs.into_iter().enumerate());
+    let next = || queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner).next();
+    let results = || std::iter::from_fn(next).map(|(index, job)| (index, work(job)));
+    if threads > 1 {
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            for sender in std::iter::repeat_n(sender, threads) {
+                let worker = move || results().try_for_each(|result| sender.send(result));
+                if thread::Builder::new().spawn_scoped(scope, worker).is_err() {
+                    break;
+                }
+            }
+            receiver.into_iter().for_each(|(index, done)| collect(index, done));
+        });
+    }
+    // All of the work if one thread was asked for, or if the system would start no other.
+    results().for_each(|(index, done)| collect(index, done));
+}
+
+fn handle(operation: Operation, path: &Path) -> FolderReport {
+    let report = match operation {
+        Operation::Assess => assess_and_verify(path),
+        Operation::Migrate => migrate(path).map(|migration| {
+            let status =
+                if migration.already_migrated { Status::AlreadyMigrated } else { Status::Migrated };
+            FolderReport::done(path, status, migration.record, migration.warnings)
+        }),
+        Operation::Rollback => rollback(path)
+            .map(|record| FolderReport::done(path, Status::RolledBack, record, Vec::new())),
+    };
+    report.unwrap_or_else(|error| FolderReport::stopped(path.to_owned(), error))
+}
+
+fn assess_and_verify(path: &Path) -> Result<FolderReport, Error> {
+    let folder = Folder::open(path)?;
+    let mut assessment = match assess_open(&folder) {
+        Ok(assessment) => assessment,
+        Err(error) => {
+            // The first error is the one to report; a second only leaves the record's state untold.
+            let verification = verify_open(&folder).ok();
+            return Ok(FolderReport { verification, ..FolderReport::stopped(path.into(), error) });
+        }
+    };
+    let verification = verify_against(&folder, &assessment.record)?;
+    assessment.warnings.extend_from_slice(&verification.warnings);
+    let done = |status| FolderReport::done(path, status, assessment.record, assessment.warnings);
+    let report = match verification.require_match(&folder) {
+        Ok(_) => done(Status::AlreadyMigrated),
+        Err(_) if !verification.has_record() => done(Status::Ready),
+        Err(error) => FolderReport::stopped(path.to_owned(), error),
+    };
+    Ok(FolderReport { verification: Some(verification), ..report })
+}
+
+impl FolderReport {
+    fn done(folder: &Path, status: Status, record: Record, warnings: Vec<Warning>) -> Self {
+        let folder = folder.to_owned();
+        Self { folder, status, error: None, record: Some(record), verification: None, warnings }
+    }
+
+    fn stopped(folder: PathBuf, error: Error) -> Self {
+        let status = if error.is_refusal() { Status::Refused } else { Status::Failed };
+        let (record, verification, warnings) = (None, None, Vec::new());
+        Self { folder, status, error: Some(error), record, verification, warnings }
+    }
+}

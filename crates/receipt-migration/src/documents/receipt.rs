@@ -1,0 +1,248 @@
+use std::collections::BTreeMap;
+
+use super::EvidenceRef;
+use crate::fault::{Checked, Fault};
+use crate::fields::{
+    Fields, all_different, ensure, hash, label, labels, list, one, text, uint32, uint64,
+};
+use crate::json::Value;
+
+/// `execution_receipt.json`: what a run says it used. It is unsigned in effect, and stays so.
+///
+/// Costs are in millionths of a currency unit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExecutionReceipt {
+    /// This receipt.
+    pub receipt_id: String,
+    /// The task.
+    pub task_id: String,
+    /// The plan that was followed.
+    pub plan_id: String,
+    /// The model asked for.
+    pub requested_model: String,
+    /// The model used.
+    pub selected_model: String,
+    /// Who ran the model.
+    pub provider: String,
+    /// The outcome's `outcome_id`.
+    pub outcome_ref: String,
+    /// The size of the context at each stage.
+    pub context_balance: ContextBalance,
+    /// Input tokens that no cache held.
+    pub fresh_input_tokens: u64,
+    /// Input tokens from a cache.
+    pub cached_input_tokens: u64,
+    /// Output tokens.
+    pub output_tokens: u64,
+    /// Tokens spent on reasoning.
+    pub reasoning_tokens: u64,
+    /// How long the run took.
+    pub latency_ms: u64,
+    /// What the run cost.
+    pub actual_cost_micros: u64,
+    /// What the baseline cost.
+    pub baseline_cost_micros: u64,
+    /// What was saved; at most `baseline_cost_micros`.
+    pub avoided_cost_micros: u64,
+    /// Tokens per accepted outcome, in thousandths.
+    pub etpao_milli: u64,
+    /// Calls to a model.
+    pub model_calls: u32,
+    /// Calls that were tried again.
+    pub retries: u32,
+    /// The decisions taken, all different.
+    pub decision_refs: Vec<String>,
+    /// The knowledge used, all different.
+    pub knowledge_refs: Vec<String>,
+    /// Evidence of the run.
+    pub evidence_refs: Vec<EvidenceRef>,
+    /// Any text. It is not checked, and proves nothing.
+    pub signature: String,
+    /// The capability that ran; set exactly when `capability_version` is.
+    pub capability_id: Option<String>,
+    /// That capability's version.
+    pub capability_version: Option<String>,
+    /// The agent that did the work.
+    pub executor_agent_id: Option<String>,
+    /// This attempt at the task.
+    pub attempt_id: Option<String>,
+    /// The context plan that was followed.
+    pub context_plan_id: Option<String>,
+    /// The receipt for the context.
+    pub context_receipt_ref: Option<String>,
+    /// The capabilities used, each at most once.
+    pub capability_bindings: Vec<CapabilityBinding>,
+    /// Which of this receipt's figures were observed.
+    pub observations: Observations,
+    /// Every other key, with its value's JSON text as written.
+    pub extensions: BTreeMap<String, String>,
+}
+
+/// The size of a run's context at each stage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ContextBalance {
+    /// Before anything was left out.
+    pub original_tokens: u64,
+    /// What was prepared; at most `original_tokens`.
+    pub materialized_tokens: u64,
+    /// What was sent; at most `materialized_tokens`.
+    pub delivered_tokens: u64,
+    /// What the provider charged for, which may be any number.
+    pub provider_billed_tokens: u64,
+}
+
+/// A capability that a run used.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CapabilityBinding {
+    /// The capability.
+    pub capability_id: String,
+    /// Its version.
+    pub version: String,
+    /// The claimed digest of its manifest, as written: the algorithm may be unstated.
+    pub manifest_digest: Option<String>,
+}
+
+/// Observed figures. Each one that is set equals the receipt's field of the same name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Observations {
+    /// Calls to a model.
+    pub model_calls: Option<u32>,
+    /// Calls that were tried again.
+    pub retries: Option<u32>,
+    /// How long the run took.
+    pub latency_ms: Option<u64>,
+    /// What the run cost.
+    pub actual_cost_micros: Option<u64>,
+}
+
+impl ExecutionReceipt {
+    pub(crate) fn read(value: Value<'_>) -> Checked<Self> {
+        let mut fields = Fields::of(value)?;
+        fields.required("schema_version", one)?;
+        fields.omissible::<()>("canonical_receipt", |_| {
+            Err(Fault::new("is not allowed: a legacy receipt cannot claim to be canonical"))
+        })?;
+        let receipt = Self {
+            receipt_id: fields.required("receipt_id", label)?,
+            task_id: fields.required("task_id", label)?,
+            plan_id: fields.required("plan_id", label)?,
+            requested_model: fields.required("requested_model", label)?,
+            selected_model: fields.required("selected_model", label)?,
+            provider: fields.required("provider", label)?,
+            outcome_ref: fields.required("outcome_ref", label)?,
+            context_balance: fields.required("context_balance", ContextBalance::read)?,
+            fresh_input_tokens: fields.required("fresh_input_tokens", uint64)?,
+            cached_input_tokens: fields.required("cached_input_tokens", uint64)?,
+            output_tokens: fields.required("output_tokens", uint64)?,
+            reasoning_tokens: fields.required("reasoning_tokens", uint64)?,
+            latency_ms: fields.required("latency_ms", uint64)?,
+            actual_cost_micros: fields.required("actual_cost_micros", uint64)?,
+            baseline_cost_micros: fields.required("baseline_cost_micros", uint64)?,
+            avoided_cost_micros: fields.required("avoided_cost_micros", uint64)?,
+            etpao_milli: fields.required("etpao_milli", uint64)?,
+            model_calls: fields.required("model_calls", uint32)?,
+            retries: fields.required("retries", uint32)?,
+            decision_refs: fields.required("decision_refs", labels)?,
+            knowledge_refs: fields.omissible("knowledge_refs", labels)?.unwrap_or_default(),
+            evidence_refs: fields.required("evidence_refs", EvidenceRef::read_list)?,
+            signature: fields.required("signature", text)?,
+            capability_id: fields.optional("capability_id", label)?,
+            capability_version: fields.optional("capability_version", label)?,
+            executor_agent_id: fields.optional("executor_agent_id", label)?,
+            attempt_id: fields.optional("attempt_id", label)?,
+            context_plan_id: fields.optional("context_plan_id", label)?,
+            context_receipt_ref: fields.optional("context_receipt_ref", label)?,
+            capability_bindings: fields
+                .omissible("capability_bindings", CapabilityBinding::read_list)?
+                .unwrap_or_default(),
+            observations: fields.omissible("observations", Observations::read)?.unwrap_or_default(),
+            extensions: fields.extensions()?,
+        };
+        at_most(
+            ("avoided_cost_micros", receipt.avoided_cost_micros),
+            ("baseline_cost_micros", receipt.baseline_cost_micros),
+        )?;
+        receipt.check_capability()?;
+        receipt.check_observations().map_err(|fault| fault.at("observations"))?;
+        Ok(receipt)
+    }
+
+    fn check_capability(&self) -> Checked<()> {
+        let (has_id, has_version) =
+            (self.capability_id.is_some(), self.capability_version.is_some());
+        ensure(has_id || !has_version, "capability_id", "must be set with `capability_version`")?;
+        ensure(has_version || !has_id, "capability_version", "must be set with `capability_id`")
+    }
+
+    fn check_observations(&self) -> Checked<()> {
+        let seen = self.observations;
+        let figures = [
+            ("model_calls", seen.model_calls.map(u64::from), self.model_calls.into()),
+            ("retries", seen.retries.map(u64::from), self.retries.into()),
+            ("latency_ms", seen.latency_ms, self.latency_ms),
+            ("actual_cost_micros", seen.actual_cost_micros, self.actual_cost_micros),
+        ];
+        figures.into_iter().try_for_each(|(key, seen, stated)| {
+            let seen = seen.unwrap_or(stated);
+            ensure(seen == stated, key, format_args!("is {seen}, but the receipt says {stated}"))
+        })
+    }
+}
+
+impl ContextBalance {
+    fn read(value: Value<'_>) -> Checked<Self> {
+        Fields::closed(value, |fields| {
+            let mut tokens = |key| Ok((key, fields.required(key, uint64)?));
+            let original = tokens("original_tokens")?;
+            let materialized = tokens("materialized_tokens")?;
+            let delivered = tokens("delivered_tokens")?;
+            at_most(materialized, original)?;
+            at_most(delivered, materialized)?;
+            Ok(Self {
+                original_tokens: original.1,
+                materialized_tokens: materialized.1,
+                delivered_tokens: delivered.1,
+                provider_billed_tokens: tokens("provider_billed_tokens")?.1,
+            })
+        })
+    }
+}
+
+impl CapabilityBinding {
+    fn read_list(value: Value<'_>) -> Checked<Vec<Self>> {
+        let bindings = list(value, Self::read)?;
+        all_different(bindings.iter().map(|binding| binding.capability_id.as_str()))?;
+        Ok(bindings)
+    }
+
+    fn read(value: Value<'_>) -> Checked<Self> {
+        Fields::closed(value, |fields| {
+            Ok(Self {
+                capability_id: fields.required("capability_id", label)?,
+                version: fields.required("version", label)?,
+                manifest_digest: fields.optional("manifest_digest", hash)?,
+            })
+        })
+    }
+}
+
+impl Observations {
+    fn read(value: Value<'_>) -> Checked<Self> {
+        Fields::closed(value, |fields| {
+            Ok(Self {
+                model_calls: fields.optional("model_calls", uint32)?,
+                retries: fields.optional("retries", uint32)?,
+                latency_ms: fields.optional("latency_ms", uint64)?,
+                actual_cost_micros: fields.optional("actual_cost_micros", uint64)?,
+            })
+        })
+    }
+}
+
+fn at_most((key, value): (&str, u64), (limit_key, limit): (&str, u64)) -> Checked<()> {
+    ensure(value <= limit, key, format_args!("is {value}, more than `{limit_key}` ({limit})"))
+}

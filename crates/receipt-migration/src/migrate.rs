@@ -1,0 +1,66 @@
+//! The two operations that change a folder.
+
+use std::path::Path;
+
+use crate::assess::assess_open;
+use crate::error::{Cause, Error};
+use crate::folder::Folder;
+use crate::verify::{verify_against, verify_open};
+use crate::{Assessment, Record, Warning};
+
+/// A folder that has its record, on disk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Migration {
+    /// The record.
+    pub record: Record,
+    /// Whether the same record was there before.
+    pub already_migrated: bool,
+    /// Oddities that do not change the verdict.
+    pub warnings: Vec<Warning>,
+}
+
+/// Assesses a task folder under its lock, and writes its record unless that is already there.
+///
+/// The sources are never changed. After a crash there is a whole record or none, and calling this
+/// again finishes the job.
+///
+/// # Errors
+/// Those of [`assess`](crate::assess); a record that differs in any byte, which is left alone; a
+/// lock that stays taken for five seconds; a failed write or sync.
+pub fn migrate(folder: impl AsRef<Path>) -> Result<Migration, Error> {
+    let folder = Folder::open(folder.as_ref())?;
+    let lock = folder.lock()?;
+    let Assessment { record, warnings, .. } = assess_open(&folder)?;
+    let existing = verify_against(&folder, &record)?;
+    let already_migrated = existing.has_record();
+    if already_migrated {
+        existing.require_match(&folder)?;
+        if existing.warnings.contains(&Warning::RecordReformatted) {
+            return Err(folder.error(Record::FILE_NAME, Cause::RecordReformatted));
+        }
+    }
+    lock.clear_staged()?;
+    if !already_migrated {
+        lock.publish_record(&record.to_json())?;
+    }
+    // Also when the record was there: the run that linked it may have died before this step.
+    lock.sync_and_unlock()?;
+    Ok(Migration { record, already_migrated, warnings })
+}
+
+/// Removes a folder's record under its lock, provided that [`verify`](crate::verify) holds, and
+/// returns it. The sources and the lock file stay.
+///
+/// # Errors
+/// There is no record; the folder no longer matches it, in which case it stays as evidence of the
+/// change; the lock stays taken for five seconds; a failed read, removal or sync.
+pub fn rollback(folder: impl AsRef<Path>) -> Result<Record, Error> {
+    let folder = Folder::open(folder.as_ref())?;
+    let lock = folder.lock()?;
+    let record = verify_open(&folder)?.require_match(&folder)?.clone();
+    lock.clear_staged()?;
+    lock.remove_record()?;
+    lock.sync_and_unlock()?;
+    Ok(record)
+}

@@ -1,0 +1,12 @@
+//! The public API, on real folders.
+
+mod batch;
+mod extensions;
+mod fields;
+#[cfg(unix)]
+mod file_types;
+mod messages;
+mod operations;
+mod properties;
+mod scene;
+mod syntax;
