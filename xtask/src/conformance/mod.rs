@@ -2,6 +2,7 @@
 
 mod cases;
 mod digest;
+mod span_restore;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use crate::files;
 
 type Suite = fn(&Path, &mut Cases) -> Result<()>;
 
-const SUITES: &[(&str, Suite)] = &[("digest", digest::run)];
+const SUITES: &[(&str, Suite)] = &[("digest", digest::run), ("span-restore", span_restore::run)];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
