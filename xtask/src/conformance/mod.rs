@@ -2,7 +2,9 @@
 
 mod cases;
 mod digest;
+mod event_projector;
 mod span_restore;
+mod streams;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,7 +16,12 @@ use crate::files;
 
 type Suite = fn(&Path, &mut Cases) -> Result<()>;
 
-const SUITES: &[(&str, Suite)] = &[("digest", digest::run), ("span-restore", span_restore::run)];
+const SUITES: &[(&str, Suite)] = &[
+    ("digest", digest::run),
+    ("event-projector", event_projector::run),
+    ("span-restore", span_restore::run),
+    ("streams", streams::run),
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
