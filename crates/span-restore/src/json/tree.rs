@@ -13,7 +13,7 @@ pub(super) enum Tree<'de> {
     Bool(bool),
     Whole(u64),
     Negative(i64),
-    Inexact,
+    Float(f64),
     Text(Cow<'de, str>),
     List(Vec<Tree<'de>>),
     Object(Vec<(Tree<'de>, Tree<'de>)>),
@@ -26,9 +26,7 @@ impl fmt::Display for Tree<'_> {
             Self::Bool(value) => write!(f, "{value}"),
             Self::Whole(value) => write!(f, "{value}"),
             Self::Negative(value) => write!(f, "{value}"),
-            Self::Inexact => {
-                f.write_str("a number with a fraction, an exponent or too many digits")
-            }
+            Self::Float(value) => write!(f, "{value:?}"),
             Self::Text(text) if text.len() <= 40 => write!(f, "the string {text:?}"),
             Self::Text(_) => f.write_str("a long string"),
             Self::List(_) => f.write_str("an array"),
@@ -68,8 +66,10 @@ impl<'de> Visitor<'de> for TreeVisitor {
         Ok(value.try_into().map_or(Tree::Negative(value), Tree::Whole))
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
-        Ok(Tree::Inexact)
+    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
+        // Tools that know only floats write 12.0. From 2^53 on, a float may have been rounded.
+        let is_exact = value.fract() == 0.0 && (0.0..(1u64 << 53) as f64).contains(&value);
+        Ok(if is_exact { Tree::Whole(value as u64) } else { Tree::Float(value) })
     }
 
     fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {

@@ -69,6 +69,7 @@ fn a_request_reads_as_people_save_it() {
         clean.replace(ABC, &ABC.to_uppercase()),
         clean.replace('{', r#"{"note": [1.5, null, {"a": -1}],"#),
         clean.replace("\"s\"", r#""\u0073""#),
+        clean.replace(": 2,", ": 2.0,"),
         request_json().to_string(),
     ] {
         assert_eq!(RestoreRequest::from_reader(saved.as_bytes()).unwrap(), request(), "{saved}");
@@ -107,7 +108,7 @@ fn a_bad_field_is_named() {
         refused("/spans/0/range/byteStart", json!(-12)),
         "spans[0].range.byteStart: expected a whole number from 0 to 18446744073709551615, found -12"
     );
-    for number in [json!(1.5), json!(1e30), json!("1"), json!(null)] {
+    for number in [json!(1.5), json!(-1.0), json!(1e16), json!(1e30), json!("1"), json!(null)] {
         assert!(refused("/spans/0/range/seqEnd", number).starts_with("spans[0].range.seqEnd: "));
     }
     assert_eq!(refused("/spans/0", json!({})), "spans[0].nodeId: the field is missing");
