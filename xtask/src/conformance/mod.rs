@@ -3,6 +3,7 @@
 mod cases;
 mod digest;
 mod event_projector;
+mod receipt_migration;
 mod span_restore;
 mod streams;
 
@@ -19,6 +20,7 @@ type Suite = fn(&Path, &mut Cases) -> Result<()>;
 const SUITES: &[(&str, Suite)] = &[
     ("digest", digest::run),
     ("event-projector", event_projector::run),
+    ("receipt-migration", receipt_migration::run),
     ("span-restore", span_restore::run),
     ("streams", streams::run),
 ];
