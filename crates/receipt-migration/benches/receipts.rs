@@ -4,7 +4,7 @@
 //! The folders are made in Cargo's target folder, since a sync costs nothing on a RAM-backed /tmp.
 
 use std::cell::LazyCell;
-use std::fs::{self, File};
+use std::fs;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -44,7 +44,7 @@ impl Tasks {
             }
         }
         #[cfg(unix)]
-        File::open(self.folders.last().unwrap()).unwrap().sync_all().unwrap();
+        fs::File::open(self.folders.last().unwrap()).unwrap().sync_all().unwrap();
     }
 
     fn batch(&self, operation: Operation, expected: Status) {

@@ -37,7 +37,7 @@ impl Found {
     /// Whether `path` is or holds a task folder.
     fn search_folder(&mut self, path: &Path) -> io::Result<bool> {
         let entries = fs::read_dir(path)?;
-        let resolved = fs::canonicalize(path)?;
+        let resolved = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let mut any = is_task_folder(path);
         if any {
             self.add(path.to_owned(), resolved.clone());
