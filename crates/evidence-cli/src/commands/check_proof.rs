@@ -1,0 +1,62 @@
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use writer_log::{LeafHash, Origin};
+
+use crate::exit::Exit;
+use crate::output::{self, Report};
+use crate::{keys, notes};
+
+/// Check that an entry is in a signed log, without the log
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  evidence check-proof entry.tlog-proof --key evidence.key.pub \\
+      --origin evidence/v1/SESSION/agent --entry entry.jsonl
+
+Take the key and the origin from a source that you trust, not from the proof.")]
+pub(crate) struct Args {
+    /// The proof, as `prove` printed it
+    #[arg(value_name = "FILE")]
+    proof: PathBuf,
+    /// The log's OpenSSH public key, or its note verifier key
+    #[arg(long, value_name = "PUBLIC")]
+    key: PathBuf,
+    /// The log that the entry is said to be in
+    #[arg(long)]
+    origin: Origin,
+    /// The entry's exact bytes, its line end included
+    #[arg(long, value_name = "FILE")]
+    entry: PathBuf,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let proof = notes::read_proof(&self.proof)?;
+        let verifier = keys::read_verifier(&self.key, &self.origin)?;
+        let entry = File::open(&self.entry).and_then(LeafHash::of_reader);
+        let entry = entry.with_context(|| format!("cannot read {:?}", self.entry))?;
+
+        let checked = proof.check(&verifier, &self.origin, entry);
+        let mut report = Report::default();
+        let json = match &checked {
+            Ok(shown) => {
+                let (origin, seq, size) =
+                    (shown.checkpoint.origin(), shown.seq, shown.checkpoint.size());
+                report.line(format_args!("verified: origin {origin}, seq {seq}, size {size}"));
+                json!({"verified": true, "origin": origin.as_str(), "seq": seq, "size": size})
+            }
+            Err(cause) => {
+                report.line(format_args!("FAILED: {cause}"));
+                json!({"verified": false, "cause": cause.to_string()})
+            }
+        };
+        if self.json { output::print_json(&json) } else { report.print() }?;
+        Ok(Exit::holds_if(checked.is_ok()))
+    }
+}

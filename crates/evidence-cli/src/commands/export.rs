@@ -1,0 +1,44 @@
+use anyhow::{Result, bail};
+
+use crate::anchors::{SessionArgs, state_caveats};
+use crate::exit::Exit;
+use crate::output::Data;
+use crate::seq_range::SeqRange;
+
+/// Write the recorded bytes to standard output, after checking them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence export run > agent.jsonl
+  evidence export run --seq 10..20 --key ~/evidence.key.pub
+  evidence export run --writer recorder
+
+A file or pipe gets the exact bytes. On a terminal, control characters are escaped.")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    session: SessionArgs,
+    /// Only these entries, counted from 1, both ends included
+    #[arg(long, value_name = "A..B")]
+    seq: Option<SeqRange>,
+    /// Only what this run stored
+    #[arg(long, value_name = "N", conflicts_with = "seq")]
+    run: Option<u64>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let (mut session, writer) = self.session.open()?;
+        let run = session.verdict().runs.iter().find(|run| Some(run.number) == self.run);
+        if let Some(run) = run.filter(|run| self.session.writer.is_some() && run.writer != writer) {
+            bail!("run {} is of the writer {}, not {writer}", run.number, run.writer);
+        }
+        let mut out = Data::new();
+        let written = match self.run {
+            Some(number) => session.export_run(number, &mut out),
+            None => session.export(&writer, self.seq.unwrap_or_default(), &mut out),
+        };
+        out.finish(written.map_err(Into::into))?;
+        state_caveats(&session);
+        Ok(Exit::Holds)
+    }
+}

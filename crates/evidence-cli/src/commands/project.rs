@@ -1,0 +1,34 @@
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use event_projector::{Dialect, LineFilter};
+
+use crate::exit::Exit;
+use crate::output::Data;
+
+#[derive(clap::Args)]
+pub(super) struct DialectArg {
+    /// Whose cumulative snapshots to thin; `none` keeps every byte
+    #[arg(long, value_name = "NAME", default_value_t, ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.name()))
+        .try_map(|name| name.parse::<Dialect>()))]
+    pub(super) dialect: Dialect,
+}
+
+/// Thin cumulative snapshots from standard input to standard output, losing no content
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  evidence project --dialect pi < full.jsonl > thin.jsonl")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    dialect: DialectArg,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let mut out = Data::new();
+        let copied = LineFilter::new(self.dialect.dialect).copy(std::io::stdin().lock(), &mut out);
+        out.finish(copied.map(drop).map_err(Into::into))?;
+        Ok(Exit::Holds)
+    }
+}

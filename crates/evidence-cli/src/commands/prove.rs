@@ -1,0 +1,44 @@
+use anyhow::Result;
+use serde_json::json;
+
+use crate::anchors::{SessionArgs, state_caveats};
+use crate::exit::Exit;
+use crate::output::{self, Data};
+
+/// Print a proof that one entry is in a signed session, which shows no other entry
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  evidence prove run --seq 7 > entry.tlog-proof
+  evidence export run --seq 7 > entry.jsonl
+
+Hand over both files; `check-proof` checks them.")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    session: SessionArgs,
+    /// The entry, counted from 1
+    #[arg(long, value_name = "N")]
+    seq: u64,
+    /// Wrap the proof in JSON, with its origin and size
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let (mut session, writer) = self.session.open()?;
+        let proof = session.prove(&writer, self.seq)?;
+        let checkpoint = proof.note().unverified();
+        let (origin, size) = (checkpoint.origin(), checkpoint.size());
+        if self.json {
+            output::print_json(
+                &json!({"origin": origin.as_str(), "seq": self.seq, "size": size, "proof": proof.to_text()}),
+            )?;
+        } else {
+            Data::new().finish_with(proof.to_text().as_bytes())?;
+            output::note(format_args!("entry {} of {size} in {origin}", self.seq));
+        }
+        state_caveats(&session);
+        Ok(Exit::Holds)
+    }
+}

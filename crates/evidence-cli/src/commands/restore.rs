@@ -1,0 +1,92 @@
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use span_restore::{Code, RestoreOptions, RestoreRequest, RestoreResult, ShardFolder};
+
+use crate::exit::Exit;
+use crate::output::{self, Data};
+
+/// Write the exact bytes that a request pinned, or say that they are lost
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  evidence restore run --request request.json --shards store > spans.jsonl
+
+Only the request's digests are trusted, so this also works on a session that no longer verifies.
+If any span is lost, nothing is written and the exit status is 1.")]
+pub(crate) struct Args {
+    /// The recorded session
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The request that `pin` printed; `-` for standard input
+    #[arg(long, value_name = "FILE")]
+    request: PathBuf,
+    /// The folder of shards, which is tried before the log
+    #[arg(long, value_name = "STORE")]
+    shards: Option<PathBuf>,
+    /// The most bytes to restore
+    #[arg(long, value_name = "N", default_value_t = RestoreOptions::DEFAULT_MAX_BYTES)]
+    max_bytes: u64,
+    /// The most spans to restore
+    #[arg(long, value_name = "N", default_value_t = RestoreOptions::DEFAULT_MAX_SPANS)]
+    max_spans: usize,
+    /// Give the full result as JSON, also after a loss
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let request = read_request(&self.request)
+            .with_context(|| format!("cannot use {:?}", self.request))?;
+        let options = RestoreOptions::new().max_bytes(self.max_bytes).max_spans(self.max_spans);
+        let result = options.restore(
+            &request,
+            &self.shards.map(ShardFolder::new),
+            &evidence_session::ledger(self.folder),
+        );
+        let report = span_restore::verify(&request, &result);
+        explain(&result);
+        report.findings.iter().for_each(output::error);
+
+        if self.json {
+            output::print_json(&result)?;
+        } else if report.is_complete() {
+            let mut out = Data::new();
+            let written =
+                report.insertable().iter().try_for_each(|span| out.write_all(&span.bytes));
+            out.finish(written.context("cannot write to standard output"))?;
+        }
+        Ok(Exit::holds_if(report.is_complete()))
+    }
+}
+
+fn read_request(path: &Path) -> Result<RestoreRequest> {
+    Ok(match path == Path::new("-") {
+        true => RestoreRequest::from_reader(std::io::stdin().lock())?,
+        false => RestoreRequest::from_reader(File::open(path)?)?,
+    })
+}
+
+fn explain(result: &RestoreResult) {
+    // A source that is gone fails the same way for every span.
+    let failures: BTreeSet<_> =
+        result.source_failures.iter().map(|failure| failure.error.to_string()).collect();
+    failures.iter().for_each(output::warn);
+    for span in &result.restored {
+        if let Some(miss) = &span.rejected_shard {
+            output::warn(format_args!("{:?} was restored, but {miss}", span.node_id));
+        }
+    }
+    result.missing.iter().for_each(output::error);
+    if !result.codes.is_empty() {
+        let codes: Vec<_> = result.codes.iter().map(|code| code.as_str()).collect();
+        output::note(format_args!("mode {}: {}", result.mode.as_str(), codes.join(", ")));
+    }
+    if result.codes.contains(&Code::Limit) {
+        output::note("--max-bytes and --max-spans raise the limits");
+    }
+}

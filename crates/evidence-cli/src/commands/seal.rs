@@ -1,0 +1,125 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use audit_pack::{EntryPath, Fingerprint};
+use evidence_digest::PrefixedSha256;
+use evidence_session::{Seal, SealOptions, SigningKey};
+use serde_json::json;
+
+use crate::exit::Exit;
+use crate::keys::SigningArgs;
+use crate::output::{self, Report, count};
+use crate::progress::Bar;
+
+/// Seal a recorded session, or any other folder, and print the pack's digest
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence seal run --key ~/evidence.key
+  evidence seal ~/.codex/sessions
+
+Keep the digest somewhere else, or sign: whoever can edit a folder can seal it again.")]
+pub(crate) struct Args {
+    /// The folder to seal
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    signing: SigningArgs,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) struct Sealed {
+    seal: Seal,
+    signer: Option<Fingerprint>,
+}
+
+impl Sealed {
+    pub(super) fn digest(&self) -> PrefixedSha256 {
+        self.seal.pack_digest.into()
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let sealed = seal(&self.folder, self.signing.load()?)?;
+        if self.json {
+            output::print_json(&to_json(&sealed))
+        } else {
+            describe(&self.folder, &sealed).print()
+        }?;
+        Ok(Exit::Holds)
+    }
+}
+
+pub(super) fn seal(folder: &Path, key: Option<SigningKey>) -> Result<Sealed> {
+    let signer = key.as_ref().map(|key| key.public_key().fingerprint());
+    let seal = {
+        let bar = Bar::of_bytes("sealing");
+        let options =
+            SealOptions::new().progress(move |done| bar.show(done.bytes_done, done.bytes_total));
+        evidence_session::seal(folder, &key.into_iter().fold(options, SealOptions::key))?
+    };
+    for skipped in &seal.skipped {
+        output::warn(format_args!("not sealed, since a pack holds only regular files: {skipped}"));
+    }
+    if seal.signature_removed {
+        output::warn("the earlier pack was signed; without --key the folder is no longer signed");
+    }
+    Ok(Sealed { seal, signer })
+}
+
+pub(super) fn describe(folder: &Path, sealed: &Sealed) -> Report {
+    let Sealed { seal, signer } = sealed;
+    let mut report = Report::default();
+    let signed = signer.map_or("not signed".to_owned(), |signer| format!("signed by {signer}"));
+    let (files, bytes) = (count(seal.files, "file"), count(seal.bytes, "byte"));
+    report.line(format_args!("sealed {}: {files}, {bytes}, {signed}", folder.display()));
+    for chain in seal.chains.iter().flatten() {
+        report.line(format_args!("  chain {}: {}", chain.writer, count(chain.entries, "entry")));
+    }
+    match &seal.changes {
+        Some(changes) if changes.is_empty() => {
+            report.line("  nothing changed since the earlier pack")
+        }
+        Some(changes) => {
+            report.line("  since the earlier pack:");
+            for (what, paths) in [
+                ("added", &changes.added),
+                ("removed", &changes.removed),
+                ("changed", &changes.changed),
+            ] {
+                report.list(paths.iter().map(|path| format!("    {what}: {path}")));
+            }
+        }
+        None => {}
+    }
+    report.line(format_args!("pack digest: {}", sealed.digest()));
+    report
+}
+
+fn to_json(sealed: &Sealed) -> serde_json::Value {
+    let Sealed { seal, signer } = sealed;
+    let paths =
+        |paths: &[EntryPath]| json!(paths.iter().map(EntryPath::as_str).collect::<Vec<_>>());
+    let chains = seal.chains.iter().flatten();
+    json!({
+        "pack_digest": sealed.digest(),
+        "session_id": seal.session_id,
+        "recorded_session": seal.chains.is_some(),
+        "files": seal.files,
+        "bytes": seal.bytes,
+        "signed_by": signer.map(|signer| signer.to_string()),
+        "signature_removed": seal.signature_removed,
+        "skipped": seal.skipped.iter().map(super::verify::found_path).collect::<Vec<_>>(),
+        "chains": chains
+            .map(|chain| json!({"writer": chain.writer, "origin": chain.origin.as_str(), "entries": chain.entries}))
+            .collect::<Vec<_>>(),
+        "changes": seal.changes.as_ref().map(|changes| json!({
+            "added": paths(&changes.added),
+            "removed": paths(&changes.removed),
+            "changed": paths(&changes.changed),
+        })),
+    })
+}

@@ -1,0 +1,89 @@
+//! Copies live input to the recorder and to standard output. Neither one's failure stops the other.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use evidence_session::Recorder;
+
+use crate::output;
+
+/// Shared between the thread that reads and the thread that ends the run.
+pub(super) struct Pump {
+    recorder: Mutex<Option<Recorder>>,
+    output_failed: AtomicBool,
+}
+
+impl Pump {
+    pub(super) fn new(recorder: Option<Recorder>) -> Self {
+        Self { recorder: Mutex::new(recorder), output_failed: AtomicBool::new(false) }
+    }
+
+    fn recorder(&self) -> MutexGuard<'_, Option<Recorder>> {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Ends the recording, but not the passing on.
+    pub(super) fn take_recorder(&self) -> Option<Recorder> {
+        self.recorder().take()
+    }
+
+    /// A recorder's failure is announced by its own callback, and comes back when it is finished.
+    fn with_recorder<E>(&self, act: impl FnOnce(&mut Recorder) -> Result<(), E>) {
+        let _ = self.recorder().as_mut().map(act);
+    }
+
+    pub(super) fn store_held_snapshots(&self) {
+        self.with_recorder(Recorder::sync);
+    }
+
+    pub(super) fn output_failed(&self) -> bool {
+        self.output_failed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn run(&self, mut input: impl Read, mut pass_on: bool) -> io::Result<()> {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let length = patiently(|| input.read(&mut buffer))?;
+            if length == 0 {
+                return Ok(());
+            }
+            // Recording first: a reader that stalls must not keep these bytes from the disk.
+            self.with_recorder(|recorder| recorder.record(&buffer[..length]));
+            if pass_on && let Err(error) = write_now(&buffer[..length]) {
+                pass_on = false;
+                if !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) {
+                    self.output_failed.store(true, Ordering::Relaxed);
+                    output::error(format_args!(
+                        "cannot write to standard output: {error}; recording goes on"
+                    ));
+                }
+            }
+        }
+    }
+}
+
+fn write_now(mut bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    while !bytes.is_empty() {
+        match patiently(|| out.write(bytes))? {
+            0 => return Err(ErrorKind::WriteZero.into()),
+            written => bytes = &bytes[written..],
+        }
+    }
+    patiently(|| out.flush())
+}
+
+/// A process that shares our pipe or terminal can make it non-blocking at any time, as Node.js does.
+fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match attempt() {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            done => return done,
+        }
+    }
+}

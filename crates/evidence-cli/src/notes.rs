@@ -1,0 +1,39 @@
+//! Small text files that people pass around: checkpoints, proofs, keys and passphrases.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use writer_log::{CheckpointNote, InclusionProof, MAX_NOTE_BYTES};
+
+pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
+
+pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {path:?}"))?;
+    ensure!(bytes.len() <= MAX_NOTE_BYTES, "{path:?} is over the limit of {MAX_NOTE_BYTES} bytes");
+    Ok(bytes)
+}
+
+/// Undoes what editors and mail do: a BOM, CRLF, a last line end added or lost. None of these can occur in
+/// a valid note, and signatures are checked on the result, so this cannot make a bad one good.
+pub(crate) fn read_note(path: &Path) -> Result<Vec<u8>> {
+    let saved = read_small(path)?;
+    let lines =
+        saved.strip_prefix(BOM).unwrap_or(&saved).trim_ascii_end().split(|&byte| byte == b'\n');
+    Ok(lines
+        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).iter().chain(b"\n"))
+        .copied()
+        .collect())
+}
+
+pub(crate) fn read_checkpoint(path: &Path) -> Result<CheckpointNote> {
+    CheckpointNote::parse(&read_note(path)?).with_context(|| format!("cannot use {path:?}"))
+}
+
+pub(crate) fn read_proof(path: &Path) -> Result<InclusionProof> {
+    InclusionProof::parse(&read_note(path)?).with_context(|| format!("cannot use {path:?}"))
+}

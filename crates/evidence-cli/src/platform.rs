@@ -1,0 +1,101 @@
+//! Signals, which only Unix has. Elsewhere an interrupted recorder ends like a killed one.
+
+use std::io;
+use std::process::{Child, ExitStatus};
+
+pub(crate) use self::os::*;
+
+/// A signal that asks us to stop.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stop {
+    pub(crate) signal: i32,
+    /// Typed at the terminal, which sends it to every process in the foreground group.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    typed: bool,
+}
+
+#[cfg(unix)]
+mod os {
+    use std::os::unix::process::ExitStatusExt;
+    use std::sync::Arc;
+
+    use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+    use signal_hook::low_level::{emulate_default_handler, siginfo::Cause};
+
+    use super::{Child, ExitStatus, Stop, io};
+
+    /// Makes a write past `ulimit -f` an error like a full disk, instead of death.
+    pub(crate) fn survive_file_size_limit() -> io::Result<()> {
+        signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)
+    }
+
+    /// Calls `handle` with each request to stop, and with `None` when a child changes state. Once it
+    /// returns false, signals have their usual effect again.
+    pub(crate) fn watch_signals(
+        handle: impl Fn(Option<Stop>) -> bool + Send + 'static,
+    ) -> io::Result<()> {
+        let hangup = (!runs_under_nohup()).then_some(SIGHUP);
+        let mut signals = SignalsInfo::<WithOrigin>::new(
+            [SIGINT, SIGTERM, SIGQUIT, SIGCHLD].into_iter().chain(hangup),
+        )?;
+        std::thread::Builder::new().name("signals".into()).spawn(move || {
+            for origin in &mut signals {
+                let typed = origin.cause == Cause::Kernel && origin.signal != SIGHUP;
+                let stop =
+                    (origin.signal != SIGCHLD).then_some(Stop { signal: origin.signal, typed });
+                if !handle(stop) {
+                    let _ = emulate_default_handler(origin.signal);
+                }
+            }
+        })?;
+        Ok(())
+    }
+
+    /// A handler would undo `nohup` for the child too. Only Linux can be asked without unsafe code.
+    fn runs_under_nohup() -> bool {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+        let ignored = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        ignored.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
+    }
+
+    /// The child must not have been waited for, or its id could be another process's by now.
+    pub(crate) fn forward(stop: Stop, child: &Child) -> io::Result<()> {
+        let pid = Pid::from_child(child);
+        // Many agents take a second Ctrl-C to mean "quit at once".
+        let already_has_it = stop.typed && getpgid(Some(pid)) == Ok(getpgrp());
+        match Signal::from_named_raw(stop.signal) {
+            Some(signal) if !already_has_it => Ok(kill_process(pid, signal)?),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn killing_signal(status: ExitStatus) -> Option<i32> {
+        status.signal()
+    }
+}
+
+#[cfg(not(unix))]
+mod os {
+    use super::{Child, ExitStatus, Stop, io};
+
+    pub(crate) fn survive_file_size_limit() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn watch_signals(
+        _: impl Fn(Option<Stop>) -> bool + Send + 'static,
+    ) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn forward(_: Stop, _: &Child) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn killing_signal(_: ExitStatus) -> Option<i32> {
+        None
+    }
+}

@@ -1,0 +1,91 @@
+//! Keys: ours, stock OpenSSH's, and as people save them.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::scene::{Ran, Scene};
+
+#[test]
+fn keygen_is_private_and_never_overwrites() {
+    let scene = Scene::new();
+    scene.run("keygen key").exits(0).says("SHA256:");
+    assert_eq!(scene.path("key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let pair = scene.files("");
+    scene.run("keygen key").exits(2).says("exists");
+    assert_eq!(scene.files(""), pair);
+    scene.remove("key");
+    scene.run("keygen key").exits(2).says("key.pub");
+    assert!(!scene.path("key").exists());
+}
+
+#[test]
+fn files_saved_on_windows_read_like_clean_ones() {
+    let scene = Scene::signed(2);
+    let resave = |from: &str, to: &str| {
+        scene.write(to, format!("\u{feff}{}", scene.text(from).replace('\n', "\r\n")))
+    };
+    resave("key", "key");
+    resave("key.pub", "key.pub");
+    resave("run/checkpoints/agent.checkpoint", "kept");
+    scene.run("seal run --key key").exits(0);
+    scene.run("verify run --key key.pub --since kept").exits(0);
+
+    let utf16: Vec<u8> = scene.text("key.pub").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    scene.write("wide.pub", utf16);
+    scene.run("verify run --key wide.pub").exits(2).says("UTF-16");
+}
+
+#[test]
+fn the_wrong_half_of_a_key_is_named() {
+    let scene = Scene::signed(1);
+    scene.run("seal run --key key.pub").exits(2).says("public key");
+    scene.run("verify run --key key").exits(2).says("private key");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn stock_openssh_and_we_accept_each_others_signatures() {
+    let scene = Scene::signed(2);
+    scene.write("allowed", format!("signer {}", scene.text("key.pub")));
+    let pack = "run/derived/audit-pack.json";
+    let stock_verify =
+        format!("ssh-keygen -Y verify -f allowed -I signer -n audit-pack -s {pack}.sig < {pack}");
+    Ran::of(&mut scene.shell(&stock_verify), "").exits(0);
+    scene.append(pack, " ");
+    assert!(!Ran::of(&mut scene.shell(&stock_verify), "").0.status.success());
+
+    scene.remove(&format!("{pack}.sig"));
+    Ran::of(&mut scene.shell(&format!("ssh-keygen -Y sign -f key -n audit-pack {pack}")), "")
+        .exits(0);
+    scene.run("verify run --strict --key key.pub").exits(0);
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_session_sealed_without_a_key_can_be_signed_by_stock_openssh() {
+    let scene = Scene::new();
+    scene.feed("record run --seal", "{}\n").exits(0);
+    let sign = "ssh-keygen -q -t ed25519 -N '' -f key && ssh-keygen -Y sign -f key -n audit-pack run/derived/audit-pack.json";
+    Ran::of(&mut scene.shell(sign), "").exits(0);
+    scene.run("verify run --strict --key key.pub").exits(0);
+}
+
+#[test]
+#[ignore = "needs ssh-keygen, setsid and script"]
+fn a_key_with_a_passphrase_asks_for_it() {
+    let scene = Scene::new();
+    scene.write("folder/file", "");
+    Ran::of(&mut scene.shell("ssh-keygen -q -t ed25519 -a 1 -N 'open sesame' -f key"), "").exits(0);
+    Ran::of(&mut scene.shell("setsid -w $EVIDENCE seal folder --key key"), "")
+        .exits(2)
+        .says("--passphrase-file");
+    scene.write("secret", "wrong\n");
+    scene.run("seal folder --key key --passphrase-file secret").exits(2).says("passphrase");
+    scene.write("secret", "\u{feff}open sesame\r\n");
+    scene.run("seal folder --key key --passphrase-file secret").exits(0);
+
+    scene.remove("folder/derived");
+    let on_a_terminal =
+        "(sleep 1; echo 'open sesame') | script -qec '$EVIDENCE seal folder --key key' /dev/null";
+    Ran::of(&mut scene.shell(on_a_terminal), "").exits(0).says("Passphrase");
+    scene.run("verify folder --key key.pub").exits(0);
+}

@@ -1,0 +1,178 @@
+//! `record` in front of a running agent.
+
+use std::io::{Read, Write};
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use crate::scene::{Ran, Scene, eventually, numbered, snapshots};
+
+/// A recorder whose input stays open.
+struct Recording(Child);
+
+impl Recording {
+    fn start(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+
+    fn send(&mut self, text: &str) {
+        self.0.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn expect(&mut self, text: &str) {
+        let mut echoed = vec![0; text.len()];
+        self.0.stdout.as_mut().unwrap().read_exact(&mut echoed).unwrap();
+        assert_eq!(String::from_utf8_lossy(&echoed), text);
+    }
+
+    fn echo(&mut self, text: &str) {
+        self.send(text);
+        self.expect(text);
+    }
+
+    /// Leaves the input open, so that only the signal can end the run.
+    fn signal(mut self, signal: Signal) -> Ran {
+        let _input = self.0.stdin.take();
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+        Ran::after(self.0)
+    }
+}
+
+fn record_script(scene: &Scene, flags: &str, script: &str) -> Command {
+    let mut command = scene.command(&format!("record run {flags} -- sh -c"));
+    command.arg(script);
+    command
+}
+
+#[test]
+fn a_partial_line_is_passed_on_at_once_and_a_whole_one_stored_while_input_is_quiet() {
+    let scene = Scene::new();
+    let mut recording = Recording::start(&mut scene.command("record run"));
+    recording.echo("{\"n\":");
+    recording.echo("1}\n");
+    scene.await_export("export run", numbered([1]));
+    Ran::after(recording.0).exits(0);
+}
+
+#[test]
+fn a_signal_stores_held_snapshots_and_closes_the_run() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let scene = Scene::new();
+        let mut recording = Recording::start(&mut scene.command("record run --seal"));
+        let input = snapshots(1..=3) + "{\"partial";
+        recording.echo(&input);
+        recording.signal(signal).exits(128 + signal.as_raw());
+        scene.run("export run").exits(0).gives(&input);
+        let run = &scene.run("verify run --strict --json").exits(0).json()["runs"][0];
+        assert_eq!(run["ending"], json!({"kind": "signal", "value": signal.as_raw()}));
+    }
+}
+
+#[test]
+fn after_kill_9_the_log_holds_and_the_run_shows_as_interrupted() {
+    let scene = Scene::new();
+    let mut recording = Recording::start(&mut scene.command("record run"));
+    recording.echo(&numbered(1..=3));
+    scene.await_export("export run", numbered(1..=3));
+    recording.signal(Signal::KILL);
+
+    scene.run("verify run").exits(2).says("interrupted");
+    scene.feed("record run --seal", numbered([4])).exits(0);
+    let verdict = scene.run("verify run --strict --json").exits(0).json();
+    assert_eq!(
+        (&verdict["interrupted_runs"], &verdict["runs"][0]["last_seq"]),
+        (&json!([1]), &json!(3))
+    );
+    scene.run("export run --run 1").exits(0).gives(numbered(1..=3));
+}
+
+#[test]
+fn a_running_recorder_excludes_a_seal_and_its_own_writer() {
+    let scene = Scene::new();
+    let mut recording = Recording::start(&mut scene.command("record run"));
+    recording.echo("{}\n");
+    scene.run("seal run").exits(2).says("in use");
+    scene.feed("record run", "{}\n").exits(2).says("running recorder");
+    scene.feed("record run --writer other", "{}\n").exits(0);
+    Ran::after(recording.0).exits(0);
+    scene.run("seal run").exits(0);
+}
+
+#[test]
+fn the_child_keeps_its_input_errors_and_status_and_is_sealed_though_it_fails() {
+    let scene = Scene::new();
+    let mut command = record_script(&scene, "--seal", "cat; echo complaint >&2; exit 7");
+    Ran::of(&mut command, "{}\n").exits(7).gives("{}\n").says("complaint");
+    let verdict = scene.run("verify run --strict --json").exits(0).json();
+    assert_eq!(verdict["runs"][0]["ending"], json!({"kind": "child_exited", "value": 7}));
+    scene.run("export run").gives("{}\n");
+}
+
+#[test]
+fn the_child_gets_our_signals_and_its_last_words_are_recorded() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let scene = Scene::new();
+        let script =
+            "trap 'sleep 0.5; echo 2; exit 3' INT TERM; echo 1; while :; do sleep 0.05; done";
+        let mut recording = Recording::start(&mut record_script(&scene, "", script));
+        recording.expect("1\n");
+        recording.signal(signal).exits(3).gives("2\n");
+        scene.run("export run").exits(0).gives("1\n2\n");
+    }
+}
+
+#[test]
+fn a_child_that_is_killed_or_cannot_start_is_no_success() {
+    let scene = Scene::new();
+    Ran::of(&mut record_script(&scene, "", "kill -9 $$"), "").exits(137).says("signal 9");
+    scene.run("record run -- ./no-such-agent").exits(2).says("no-such-agent");
+}
+
+#[test]
+fn output_of_a_process_that_outlives_the_child_is_recorded() {
+    let scene = Scene::new();
+    Ran::of(&mut record_script(&scene, "", "echo 1; (sleep 0.4; echo 2) &"), "")
+        .exits(0)
+        .gives("1\n2\n");
+    scene.run("export run").gives("1\n2\n");
+}
+
+#[test]
+fn recording_goes_on_when_the_reader_leaves() {
+    let scene = Scene::new();
+    let mut recording = Recording::start(&mut scene.command("record run"));
+    drop(recording.0.stdout.take());
+    let input = numbered(1..=20_000);
+    recording.send(&input);
+    Ran::after(recording.0).exits(0);
+    scene.run("export run").exits(0).gives(&input);
+}
+
+#[test]
+fn a_log_that_cannot_be_written_is_announced_at_once_and_output_goes_on() {
+    for blocks in [0, 200] {
+        let scene = Scene::new();
+        let mut recording = Recording::start(
+            &mut scene.shell(&format!("ulimit -f {blocks}; exec $EVIDENCE record run")),
+        );
+        let line = format!("\"{}\"\n", "x".repeat(4000));
+        (0..100).for_each(|_| recording.echo(&line));
+        let mut complaint = [0; 6];
+        recording.0.stderr.as_mut().unwrap().read_exact(&mut complaint).unwrap();
+        assert_eq!(&complaint, b"error:");
+        recording.echo("{}\n");
+        Ran::after(recording.0).exits(2).says("no longer recorded");
+    }
+}
+
+#[test]
+fn a_stalled_reader_does_not_keep_a_signal_from_closing_the_run() {
+    let scene = Scene::new();
+    scene.write("big", numbered(1..=50_000));
+    let mut recording = Recording::start(&mut scene.shell("exec $EVIDENCE record run < big"));
+    let _unread = recording.0.stdout.take();
+    eventually("some entries", || !scene.run("export run").0.stdout.is_empty());
+    recording.signal(Signal::TERM).exits(143);
+    assert_eq!(scene.run("verify run --json").json()["interrupted_runs"], json!([]));
+}

@@ -1,0 +1,15 @@
+//! The real binary, on real files.
+#![cfg(unix)]
+
+mod export;
+mod keys;
+mod live;
+mod proofs;
+mod record;
+mod reports;
+mod restore;
+mod scene;
+mod seal;
+mod tamper;
+mod transcript;
+mod verify;

@@ -1,0 +1,207 @@
+//! The recorder's own account of each run: versioned JSON lines in the chain `recorder`.
+
+use std::collections::HashMap;
+
+use evidence_digest::Sha256Digest;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Lengths;
+use crate::{Counts, Ending, Finding, FindingKind, Run, Writer};
+
+const VERSION: u64 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "event")]
+pub(crate) enum Event {
+    #[serde(rename = "run_started")]
+    Started(Start),
+    /// Committed together with the entries that it describes, so that a file can be resumed.
+    #[serde(rename = "run_progress")]
+    Progress(Mark),
+    #[serde(rename = "run_ended")]
+    Ended {
+        #[serde(flatten)]
+        mark: Mark,
+        at: Timestamp,
+        ending: Ending,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub(crate) run: u64,
+    pub(crate) at: Timestamp,
+    pub(crate) writer: Writer,
+    pub(crate) dialect: String,
+    /// The length of the writer's chain before this run.
+    pub(crate) after_seq: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) file: Option<FileStart>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct FileStart {
+    pub(crate) path: String,
+    pub(crate) offset: u64,
+}
+
+/// How far a run has come.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub(crate) run: u64,
+    pub(crate) last_seq: u64,
+    pub(crate) input_bytes: u64,
+    pub(crate) input_sha256: Sha256Digest,
+    #[serde(flatten)]
+    pub(crate) counts: Counts,
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    v: u64,
+    #[serde(flatten)]
+    event: &'a Event,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    v: u64,
+}
+
+impl Event {
+    pub(crate) fn to_line(&self) -> Result<Vec<u8>> {
+        let mut line = serde_json::to_vec(&Versioned { v: VERSION, event: self })
+            .map_err(Error::unwritable)?;
+        line.push(b'\n');
+        Ok(line)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct RunRecord {
+    pub(crate) start: Start,
+    pub(crate) mark: Option<Mark>,
+    pub(crate) ending: Option<Ending>,
+    /// Where the same writer's next run starts.
+    followed_after: Option<u64>,
+}
+
+impl RunRecord {
+    fn last_claimed_seq(&self) -> u64 {
+        self.mark.map_or(self.start.after_seq, |mark| mark.last_seq)
+    }
+
+    pub(crate) fn closed(start: Start, mark: Mark, ending: Ending) -> Self {
+        Self { start, mark: Some(mark), ending: Some(ending), followed_after: None }
+    }
+
+    /// A run that was not closed owns what follows it, up to the next run or to `chain_length`.
+    pub(crate) fn to_run(&self, chain_length: u64) -> Run {
+        let after = self.start.after_seq;
+        let last = match self.ending {
+            Some(_) => self.last_claimed_seq(),
+            None => self.followed_after.unwrap_or(chain_length),
+        };
+        Run {
+            number: self.start.run,
+            writer: self.start.writer.clone(),
+            started: self.start.at.try_into().unwrap_or(std::time::UNIX_EPOCH),
+            entries: (after < last).then(|| after + 1..=last),
+            ending: self.ending,
+            counts: self.mark.map(|mark| mark.counts),
+            input_sha256: self.mark.map(|mark| mark.input_sha256),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Account {
+    pub(crate) runs: Vec<RunRecord>,
+    /// The last entry taken in.
+    pub(crate) last_seq: u64,
+    latest: HashMap<Writer, usize>,
+    first_bad_seq: Option<u64>,
+}
+
+impl Account {
+    /// Takes in the next entry of the chain.
+    pub(crate) fn push(&mut self, seq: u64, line: &[u8]) -> Result<()> {
+        self.last_seq = seq;
+        let event = match serde_json::from_slice(line) {
+            Ok(Version { v: VERSION }) => serde_json::from_slice(line).ok(),
+            Ok(Version { v }) => {
+                let problem = format!(
+                    "recorder entry {seq} has version {v}, and this release reads {VERSION}"
+                );
+                return Err(Error::new(ErrorKind::Unsupported, problem));
+            }
+            Err(_) => None,
+        };
+        if event.and_then(|event| self.apply(event)).is_none() {
+            self.first_bad_seq.get_or_insert(seq);
+        }
+        Ok(())
+    }
+
+    /// `None` if the event contradicts those before it.
+    fn apply(&mut self, event: Event) -> Option<()> {
+        let (mark, ending) = match event {
+            Event::Started(start) => return self.start(start),
+            Event::Progress(mark) => (mark, None),
+            Event::Ended { mark, ending, .. } => (mark, Some(ending)),
+        };
+        let run = self.runs.get_mut(usize::try_from(mark.run.checked_sub(1)?).ok()?)?;
+        let open = run.ending.is_none() && run.followed_after.is_none();
+        (open && mark.last_seq >= run.last_claimed_seq())
+            .then(|| (run.mark, run.ending) = (Some(mark), ending))
+    }
+
+    fn start(&mut self, start: Start) -> Option<()> {
+        if start.run != self.next_run() || start.writer.is_recorder() {
+            return None;
+        }
+        if let Some(&index) = self.latest.get(&start.writer) {
+            let previous = &mut self.runs[index];
+            if start.after_seq < previous.last_claimed_seq() {
+                return None;
+            }
+            previous.followed_after = Some(start.after_seq);
+        }
+        self.latest.insert(start.writer.clone(), self.runs.len());
+        self.runs.push(RunRecord { start, mark: None, ending: None, followed_after: None });
+        Some(())
+    }
+
+    pub(crate) fn next_run(&self) -> u64 {
+        self.runs.len() as u64 + 1
+    }
+
+    pub(crate) fn writers(&self) -> impl Iterator<Item = &Writer> {
+        self.latest.keys()
+    }
+
+    /// Where the account contradicts itself, or speaks of entries that the chains do not have.
+    pub(crate) fn findings(&self, lengths: &Lengths) -> Vec<Finding> {
+        let disagrees = |writer: &Writer, problem| {
+            Finding::in_chain(FindingKind::AccountDisagrees, writer, problem)
+        };
+        let mut findings = Vec::new();
+        if let Some(seq) = self.first_bad_seq {
+            let problem = format!("entry {seq} is malformed, or contradicts those before it");
+            findings.push(disagrees(&Writer::recorder(), problem));
+        }
+        for run in self.runs.iter().filter(|run| run.followed_after.is_none()) {
+            let (recorded, found) = (run.last_claimed_seq(), lengths.of(&run.start.writer));
+            if found < recorded {
+                let problem = format!(
+                    "ends at entry {found}, but run {} left it at {recorded}",
+                    run.start.run
+                );
+                findings.push(disagrees(&run.start.writer, problem));
+            }
+        }
+        findings
+    }
+}

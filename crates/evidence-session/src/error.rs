@@ -1,0 +1,148 @@
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::Finding;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why something could not be done. It displays as one complete line, the cause included.
+#[derive(Debug, Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+    findings: Vec<Finding>,
+}
+
+/// The sort of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The work was refused because the evidence fails; [`Error::findings`] says how.
+    EvidenceFails,
+    /// A name, range, path or file that was given cannot be used.
+    InvalidInput,
+    /// The folder is not a recorded session.
+    NotASession,
+    /// The session is sealed, and reopening was not asked for.
+    Sealed,
+    /// A proof was asked of a session that is not sealed with a key.
+    NotSigned,
+    /// Another recorder or seal is in the way.
+    Busy,
+    /// The session was written in a format that this release does not read.
+    Unsupported,
+    /// The storage is full or failing.
+    Storage,
+    /// Any other failure to read or write.
+    Io,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            path: None,
+            findings: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn at(kind: ErrorKind, path: &Path, problem: impl fmt::Display) -> Self {
+        Self::new(kind, format_args!("{path:?} {problem}")).with_path(Some(path))
+    }
+
+    pub(crate) fn with_path(mut self, path: Option<&Path>) -> Self {
+        self.0.path = path.map(Path::to_owned);
+        self
+    }
+
+    pub(crate) fn unwritable(error: serde_json::Error) -> Self {
+        Self::new(ErrorKind::Io, format_args!("cannot write JSON: {error}"))
+    }
+
+    /// Refuses to go on if there is any finding.
+    pub(crate) fn refuse_if_any(findings: Vec<Finding>, folder: &Path) -> Result<()> {
+        match findings.is_empty() {
+            true => Ok(()),
+            false => Err(Self::refusal(findings, folder)),
+        }
+    }
+
+    pub(crate) fn refusal(findings: Vec<Finding>, folder: &Path) -> Self {
+        let first = findings.first().map(Finding::to_string).unwrap_or_default();
+        let message = format!("{folder:?} fails its check: {first}");
+        let mut error = Self::new(ErrorKind::EvidenceFails, message).with_path(Some(folder));
+        error.0.findings = findings;
+        error
+    }
+
+    /// The sort of error.
+    #[must_use]
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file or folder concerned, if one is.
+    #[must_use]
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// Every finding behind [`ErrorKind::EvidenceFails`]; the message has only the first.
+    #[must_use]
+    pub fn findings(&self) -> &[Finding] {
+        &self.0.findings
+    }
+
+    pub(crate) fn of_pack(error: audit_pack::Error) -> Self {
+        let kind = match error.kind() {
+            audit_pack::ErrorKind::Busy => ErrorKind::Busy,
+            audit_pack::ErrorKind::UnsupportedVersion => ErrorKind::Unsupported,
+            audit_pack::ErrorKind::Changed => ErrorKind::Io,
+            _ => error.io_error().map_or(ErrorKind::InvalidInput, kind_of),
+        };
+        Self::new(kind, &error).with_path(error.path())
+    }
+
+    pub(crate) fn of_shards(error: span_restore::Error) -> Self {
+        Self::new(error.io_error().map_or(ErrorKind::InvalidInput, kind_of), &error)
+            .with_path(error.path())
+    }
+}
+
+fn kind_of(error: &io::Error) -> ErrorKind {
+    // `std` has no stable kind for EIO.
+    const EIO: i32 = 5;
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            ErrorKind::Storage
+        }
+        _ if cfg!(unix) && error.raw_os_error() == Some(EIO) => ErrorKind::Storage,
+        _ => ErrorKind::Io,
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub(crate) trait IoContext<T> {
+    fn while_trying(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn while_trying(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|error| {
+            Error::new(kind_of(&error), format_args!("cannot {action} {path:?}: {error}"))
+                .with_path(Some(path))
+        })
+    }
+}

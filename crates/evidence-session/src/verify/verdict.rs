@@ -1,0 +1,70 @@
+use audit_pack::Report;
+use evidence_digest::Sha256Digest;
+use serde::Serialize;
+use writer_log::Origin;
+
+use crate::{Finding, Run, Writer};
+
+/// What a verdict rests on, besides the folder itself. It serialises as its name in lower case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Anchor {
+    /// Nothing. Whoever can edit a folder can seal it again, so it only agrees with itself.
+    None,
+    /// Checkpoints that the caller gave. They cover their own entries, and no file.
+    Checkpoint,
+    /// A pack digest that the caller gave.
+    Digest,
+    /// A key that the caller gave.
+    Signature,
+}
+
+/// What [`verify`](crate::verify) found.
+#[derive(Debug, Clone)]
+#[must_use]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The strongest anchor that the folder was held against.
+    pub anchor: Anchor,
+    /// Every reason why the evidence fails.
+    pub findings: Vec<Finding>,
+    /// The digest of the pack, if there is one.
+    pub pack_digest: Option<Sha256Digest>,
+    /// How the files compare with the pack, if there is a usable one.
+    pub files: Option<Report>,
+    /// How many files that pack lists.
+    pub files_listed: u64,
+    /// The session's id, if the folder is a recorded session.
+    pub session_id: Option<String>,
+    /// A session's chains, sorted by writer.
+    pub chains: Vec<Chain>,
+    /// A session's runs, in order.
+    pub runs: Vec<Run>,
+}
+
+impl Verdict {
+    /// Whether the folder is sealed and nothing fails. See [`anchor`](Self::anchor) for what that is worth.
+    ///
+    /// A folder that is not sealed is not verified, even with no [`findings`](Self::findings).
+    #[must_use]
+    pub fn is_verified(&self) -> bool {
+        self.files.is_some() && self.findings.is_empty()
+    }
+}
+
+/// One writer's chain.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Chain {
+    /// Whose it is.
+    pub writer: Writer,
+    /// Its name in checkpoints and proofs.
+    pub origin: Origin,
+    /// How many entries are sound: all of them, or those before the first fault.
+    pub entries: u64,
+    /// How many of those a checkpoint that the caller gave vouches for.
+    pub entries_anchored: u64,
+    /// Whether no finding is about this chain.
+    pub holds: bool,
+}
