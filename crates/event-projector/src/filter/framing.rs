@@ -37,7 +37,7 @@ pub(super) fn examine<'a>(
     scanner: &mut Scanner,
     index: bool,
 ) -> Result<Content<'a>, Damage> {
-    let text = str::from_utf8(line).map_err(|_| Damage::NotUtf8)?;
+    let text = simdutf8::basic::from_utf8(line).map_err(|_| Damage::NotUtf8)?;
     let text = trim(text.strip_prefix('\u{feff}').unwrap_or(text));
     let data = text.strip_prefix("data:").map(trim);
     let is_filler = match data {

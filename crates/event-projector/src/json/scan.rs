@@ -192,6 +192,7 @@ fn string(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
 #[inline(always)]
 fn next_special(text: &[u8], mut at: usize) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
+    let long = at + 32;
     while let Some(chunk) = text.get(at..)?.first_chunk() {
         let word = u64::from_le_bytes(*chunk);
         // Subtracting sets the top bit of a byte that is too small. A borrow can only set bits
@@ -204,6 +205,23 @@ fn next_special(text: &[u8], mut at: usize) -> Option<usize> {
             return Some(at + found.trailing_zeros() as usize / 8);
         }
         at += 8;
+        if at == long {
+            at += plain_blocks(&text[at..]);
+        }
     }
-    Some(at + text[at..].iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?)
+    Some(at + text[at..].iter().position(|&byte| is_special(byte))?)
+}
+
+/// The length of the leading blocks that hold nothing special.
+fn plain_blocks(text: &[u8]) -> usize {
+    const BLOCK: usize = 32;
+    // With no early exit inside a block, this compiles to vector instructions.
+    let is_plain =
+        |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, &byte| any | is_special(byte));
+    text.as_chunks().0.iter().take_while(is_plain).count() * BLOCK
+}
+
+#[inline(always)]
+fn is_special(byte: u8) -> bool {
+    (byte == b'"') | (byte == b'\\') | (byte < b' ')
 }

@@ -80,9 +80,9 @@ fn damaged_lines_are_named() {
 #[test]
 fn every_character_is_judged_alike_at_every_offset_of_a_string() {
     for character in (0..=0x100).filter_map(char::from_u32) {
-        for offset in 0..17 {
+        for offset in 0..110 {
             let line =
-                format!("\"{}{character}{}\"\n", "a".repeat(offset), "a".repeat(16 - offset));
+                format!("\"{}{character}{}\"\n", "a".repeat(offset), "a".repeat(109 - offset));
             let is_sound = character >= ' ' && !matches!(character, '"' | '\\');
             assert_eq!(damage(line.as_bytes()).is_none(), is_sound, "{line:?}");
         }

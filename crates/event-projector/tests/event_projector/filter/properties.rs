@@ -70,7 +70,11 @@ fn session() -> impl Strategy<Value = Vec<Line>> {
                     Change::Shrink => drop(text.pop()),
                     Change::Metadata => *flag ^= true,
                     Change::End => {
-                        return Line { bytes: ending(stream), stream: Some(stream), snapshot: None };
+                        return Line {
+                            bytes: ending(stream),
+                            stream: Some(stream),
+                            snapshot: None,
+                        };
                     }
                     Change::Noise(noise) => {
                         return Line { bytes: noise.into(), stream: None, snapshot: None };
