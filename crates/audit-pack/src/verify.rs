@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::io::Seek;
 
 use crate::error::{Cause, Doing, Obstacle, Result};
 use crate::folder::Folder;
@@ -12,10 +13,13 @@ use crate::options::VerifyOptions;
 use crate::pack::{Entry, Pack, Summary};
 use crate::path::EntryPath;
 use crate::place::{Held, MAX_SIGNATURE_BYTES, Place};
+use crate::platform;
 use crate::progress::{FileProgress, Tracker};
 use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Report, Unlisted};
 use crate::tree::{Reached, Tree};
 use crate::workers::{self, Worker};
+
+const ATTEMPTS: usize = 3;
 
 enum Outcome {
     Intact,
@@ -111,7 +115,7 @@ fn check_file(
     summary: &Summary,
     progress: &mut FileProgress<'_>,
 ) -> Result<Outcome, Cause> {
-    let (file, status) = match worker.cursor.open_file(&entry.path).doing("open")? {
+    let (mut file, mut status) = match worker.cursor.open_file(&entry.path).doing("open")? {
         Reached::Is(opened) => opened,
         Reached::Blocked(Obstacle::Itself(kind)) => return Ok(Reason::NotAFile(kind).into()),
         Reached::Blocked(Obstacle::Parent(FileKind::Symlink)) => {
@@ -119,12 +123,33 @@ fn check_file(
         }
         Reached::Absent | Reached::Blocked(Obstacle::Parent(_)) => return Ok(Outcome::Missing),
     };
-    if status.size != entry.bytes {
-        return explain_size(&mut worker.reader, &file, entry, status.size, progress);
+    // Bytes that were read early may have changed by the time the last ones are.
+    for _ in 0..ATTEMPTS {
+        let outcome = compare(&mut worker.reader, &file, status.size, entry, summary, progress)?;
+        let now = platform::status_of(&file).doing("inspect")?;
+        if now == status || !matches!(outcome, Outcome::Intact) {
+            return Ok(outcome);
+        }
+        status = now;
+        file.rewind().doing("read")?;
+    }
+    Err(Cause::Changed("changed again and again"))
+}
+
+fn compare(
+    reader: &mut Reader<'_>,
+    file: &File,
+    size: u64,
+    entry: &Entry,
+    summary: &Summary,
+    progress: &mut FileProgress<'_>,
+) -> Result<Outcome, Cause> {
+    if size != entry.bytes {
+        return explain_size(reader, file, entry, size, progress);
     }
     let is_manifest = entry.path.as_str() == MANIFEST && entry.bytes <= MAX_MANIFEST_BYTES;
     let mut manifest = Vec::new();
-    let sha256 = worker.reader.hash(&file, entry.bytes, |piece| {
+    let sha256 = reader.hash(file, entry.bytes, |piece| {
         if is_manifest {
             manifest.extend_from_slice(piece);
         }

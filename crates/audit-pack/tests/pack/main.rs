@@ -1,0 +1,15 @@
+//! The crate through its public API, on real files.
+#![cfg(unix)]
+
+mod changing;
+mod create;
+mod format;
+#[cfg(feature = "sign")]
+mod keys;
+mod places;
+mod scene;
+#[cfg(feature = "sign")]
+mod signatures;
+mod stock_tools;
+mod verify;
+mod write;
