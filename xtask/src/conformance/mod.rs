@@ -1,5 +1,6 @@
 //! Runs cases that are data. Each suite reads the folder of its own name.
 
+mod audit_pack;
 mod cases;
 mod digest;
 mod event_projector;
@@ -18,6 +19,7 @@ use crate::files;
 type Suite = fn(&Path, &mut Cases) -> Result<()>;
 
 const SUITES: &[(&str, Suite)] = &[
+    ("audit-pack", audit_pack::run),
     ("digest", digest::run),
     ("event-projector", event_projector::run),
     ("receipt-migration", receipt_migration::run),
