@@ -1,8 +1,10 @@
 //! The maintainers' chores.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod bench;
 mod conformance;
 mod files;
+mod peers;
 mod table;
 
 use std::process::ExitCode;
@@ -14,11 +16,17 @@ use clap::Parser;
 enum Chore {
     /// Run the conformance cases in fixtures/, or in another folder laid out like it
     Conformance(conformance::Args),
+    /// Run the benchmarks and print one table
+    Bench(bench::Args),
+    /// Check that the published originals and our crates read what the other writes
+    Interop,
 }
 
 fn main() -> ExitCode {
     let done = match Chore::parse() {
         Chore::Conformance(args) => conformance::run(&args),
+        Chore::Bench(args) => bench::run(&args),
+        Chore::Interop => peers::interop(),
     };
     done.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -1,0 +1,138 @@
+//! Builds and runs the crates' criterion benchmarks, whose ids are `<scenario>/<contender>`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::figures::{Contender, Scenario, Work};
+use super::json_output;
+use crate::files;
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Crate>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Crate {
+    pub(super) name: String,
+    manifest_path: PathBuf,
+    targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    kind: Vec<String>,
+}
+
+/// A line of cargo's build log. Only those about a built program have all of these.
+#[derive(Deserialize)]
+struct Message {
+    manifest_path: Option<PathBuf>,
+    target: Option<Target>,
+    executable: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Benchmark {
+    full_id: String,
+    throughput: Option<Work>,
+}
+
+#[derive(Deserialize)]
+struct Estimates {
+    median: Estimate,
+}
+
+#[derive(Deserialize)]
+struct Estimate {
+    /// In nanoseconds.
+    point_estimate: f64,
+}
+
+pub(super) struct Bench<'a> {
+    owner: &'a Crate,
+    executable: PathBuf,
+}
+
+impl Target {
+    fn is_bench(&self) -> bool {
+        self.kind == ["bench"]
+    }
+}
+
+fn cargo(args: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(files::workspace_root()).args(args);
+    cargo
+}
+
+/// The crates that have benchmarks.
+pub(super) fn crates() -> Result<Vec<Crate>> {
+    let metadata: Vec<Metadata> =
+        json_output(&mut cargo(&["metadata", "--no-deps", "--format-version=1"]))?;
+    let crates = metadata.into_iter().flat_map(|metadata| metadata.packages);
+    Ok(crates.filter(|it| it.targets.iter().any(Target::is_bench)).collect())
+}
+
+/// Builds everything before anything runs, so that no compiler competes with a measurement.
+pub(super) fn build<'a>(crates: &'a [Crate], only: Option<&Crate>) -> Result<Vec<Bench<'a>>> {
+    let mut build = cargo(&["bench", "--no-run", "--all-features", "--bench=*"]);
+    build.arg("--message-format=json-render-diagnostics");
+    build.arg(only.map_or("--workspace".to_owned(), |it| format!("--package={}", it.name)));
+    let bench = |Message { manifest_path, target, executable }| {
+        target.filter(Target::is_bench)?;
+        let owner = crates.iter().find(|it| Some(&it.manifest_path) == manifest_path.as_ref())?;
+        Some(Bench { owner, executable: executable? })
+    };
+    let mut benches: Vec<_> = json_output(&mut build)?.into_iter().filter_map(bench).collect();
+    benches.sort_by_key(|bench| (&bench.owner.name, bench.executable.clone()));
+    Ok(benches)
+}
+
+impl Bench<'_> {
+    pub(super) fn run(&self, filter: &str) -> Result<Vec<Scenario>> {
+        // A new folder, so that no figure of an earlier run can end up in the table.
+        let results = tempfile::tempdir()?;
+        let mut command = Command::new(&self.executable);
+        command.args(["--bench", "--noplot", "--quiet", "--", &literal(filter)]);
+        command.env("CRITERION_HOME", results.path()).stdout(std::io::stderr());
+        command.current_dir(self.owner.manifest_path.with_file_name(""));
+        let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
+        ensure!(status.success(), "{} ended with {status}", self.executable.display());
+
+        let mut found = BTreeMap::new();
+        collect(results.path(), &mut found)?;
+        let scenario = |(name, mut contenders): (String, Vec<Contender>)| {
+            contenders.sort_by_key(|it| (it.name != "ours", !it.name.starts_with("ours")));
+            let name = format!("{} {name}", self.owner.name);
+            Scenario { name, contenders, verdict: String::new() }
+        };
+        Ok(found.into_iter().map(scenario).collect())
+    }
+}
+
+/// Criterion takes its filter as a regular expression.
+fn literal(text: &str) -> String {
+    text.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect()
+}
+
+fn collect(folder: &Path, found: &mut BTreeMap<String, Vec<Contender>>) -> Result<()> {
+    let latest = folder.join("new");
+    if latest.join("benchmark.json").exists() {
+        let Benchmark { full_id, throughput } = files::read_json(&latest.join("benchmark.json"))?;
+        let Estimates { median } = files::read_json(&latest.join("estimates.json"))?;
+        let (scenario, name) = full_id.rsplit_once('/').unwrap_or((&full_id, "ours"));
+        found.entry(scenario.to_owned()).or_default().push(Contender {
+            name: name.to_owned(),
+            seconds: median.point_estimate / 1e9,
+            work: throughput,
+            peak_bytes: None,
+        });
+    }
+    let folders = files::list(folder)?.into_iter().filter(|path| path.is_dir());
+    folders.into_iter().try_for_each(|folder| collect(&folder, found))
+}
