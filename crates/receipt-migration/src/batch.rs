@@ -13,7 +13,9 @@ use crate::{Error, Record, Verification, Warning, migrate, rollback};
 
 /// Writers spend most of their time waiting for syncs, and a file system commits those that wait
 /// together in one go. So they gain from more threads than there are cores.
-const DEFAULT_WRITERS: usize = 16;
+const MIN_DEFAULT_WRITERS: usize = 16;
+/// Each thread holds up to three files open, and a process may be allowed only 256.
+const MAX_DEFAULT_THREADS: usize = 64;
 
 /// What a batch does to each folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,8 +42,8 @@ impl BatchOptions {
         Self::default()
     }
 
-    /// How many folders to handle at once. The default, 0, means one per core, and at least 16 for
-    /// the operations that wait for the disk.
+    /// How many folders to handle at once. The default, 0, means one per core up to 64, and at
+    /// least 16 for the operations that wait for the disk.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self
@@ -50,8 +52,8 @@ impl BatchOptions {
     fn threads_for(&self, operation: Operation) -> usize {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         match (self.threads, operation) {
-            (0, Operation::Assess) => cores(),
-            (0, _) => cores().max(DEFAULT_WRITERS),
+            (0, Operation::Assess) => cores().min(MAX_DEFAULT_THREADS),
+            (0, _) => cores().clamp(MIN_DEFAULT_WRITERS, MAX_DEFAULT_THREADS),
             (threads, _) => threads,
         }
     }

@@ -8,6 +8,7 @@ mod keygen;
 mod pin;
 mod project;
 mod prove;
+mod receipts;
 mod record;
 mod restore;
 mod runs;
@@ -44,6 +45,7 @@ pub(crate) enum Command {
     Restore(restore::Args),
     Prove(prove::Args),
     CheckProof(check_proof::Args),
+    Receipts(receipts::Args),
     Keygen(keygen::Args),
     VerifierKey(verifier_key::Args),
     Completions(completions::Args),
@@ -62,6 +64,7 @@ impl Command {
             Self::Restore(args) => args.run(),
             Self::Prove(args) => args.run(),
             Self::CheckProof(args) => args.run(),
+            Self::Receipts(args) => args.run(),
             Self::Keygen(args) => args.run(),
             Self::VerifierKey(args) => args.run(),
             Self::Completions(args) => args.run(),

@@ -5,6 +5,7 @@ mod export;
 mod keys;
 mod live;
 mod proofs;
+mod receipts;
 mod record;
 mod reports;
 mod restore;
