@@ -4,9 +4,11 @@ mod audit_pack;
 mod cases;
 mod digest;
 mod event_projector;
+mod proofs;
 mod receipt_migration;
 mod span_restore;
 mod streams;
+mod writer_log;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,9 +24,11 @@ const SUITES: &[(&str, Suite)] = &[
     ("audit-pack", audit_pack::run),
     ("digest", digest::run),
     ("event-projector", event_projector::run),
+    ("proofs", proofs::run),
     ("receipt-migration", receipt_migration::run),
     ("span-restore", span_restore::run),
     ("streams", streams::run),
+    ("writer-log", writer_log::run),
 ];
 
 #[derive(clap::Args)]
