@@ -5,6 +5,8 @@ mod bench;
 mod conformance;
 mod files;
 mod peers;
+#[cfg(unix)]
+mod postgres;
 mod table;
 
 use std::process::ExitCode;
@@ -20,6 +22,9 @@ enum Chore {
     Bench(bench::Args),
     /// Check that the published originals and our crates read what the other writes
     Interop,
+    /// Run the tests that need PostgreSQL, against a throwaway server
+    #[cfg(unix)]
+    Postgres(postgres::Args),
 }
 
 fn main() -> ExitCode {
@@ -27,6 +32,8 @@ fn main() -> ExitCode {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Bench(args) => bench::run(&args),
         Chore::Interop => peers::interop(),
+        #[cfg(unix)]
+        Chore::Postgres(args) => postgres::run(&args),
     };
     done.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -13,6 +13,8 @@ mod log;
 mod merkle;
 #[cfg(feature = "sqlite")]
 mod platform;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod report;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -31,6 +33,8 @@ pub use crate::format::{
 pub use crate::format::{Inclusion, NoteSigner, NoteVerifier, VerifiedCheckpoint};
 pub use crate::log::{Append, CheckpointOptions, Entries, Entry, Log, VerifyOptions};
 pub use crate::merkle::{LeafHash, NodeId, consistency_holds, inclusion_holds};
+#[cfg(feature = "postgres")]
+pub use crate::postgres::PostgresOptions;
 pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};
 #[cfg(feature = "sqlite")]
 pub use crate::sqlite::{Access, Durability, SqliteOptions};

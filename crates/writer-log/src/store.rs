@@ -33,6 +33,12 @@ pub trait Store {
     /// [`ErrorKind::OutcomeUnknown`].
     fn commit(&mut self) -> Result<()>;
 
+    /// After [`ErrorKind::OutcomeUnknown`], and outside a transaction: waits until that commit has ended, and
+    /// tells whether its rows were stored. Equal rows of another writer must not count. It can be repeated.
+    fn commit_went_through(&mut self) -> Result<bool> {
+        Err(Error::new(ErrorKind::OutcomeUnknown, "this store cannot tell what became of a commit"))
+    }
+
     /// Abandons the write transaction.
     fn rollback(&mut self) -> Result<()>;
 

@@ -33,7 +33,7 @@ impl<'a> Append<'a> {
         self
     }
 
-    fn check_limits(&self) -> Result<()> {
+    pub(super) fn check_limits(&self) -> Result<()> {
         self.chain.check_length()?;
         let Some(payload) = self.payloads.iter().find(|bytes| bytes.len() > MAX_PAYLOAD_BYTES)
         else {
@@ -45,7 +45,7 @@ impl<'a> Append<'a> {
         Err(Error::new(ErrorKind::Limit, message))
     }
 
-    fn apply(&self, store: &mut (impl Store + ?Sized)) -> Result<Head> {
+    pub(super) fn apply(&self, store: &mut (impl Store + ?Sized)) -> Result<Head> {
         let chain = self.chain;
         let mut head = head(store, chain)?;
         if let Some(expected) = self.expected_head.filter(|&expected| expected != head) {

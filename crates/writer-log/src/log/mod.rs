@@ -4,6 +4,7 @@ mod append;
 mod checkpoint;
 mod prove;
 mod read;
+mod retry;
 mod transaction;
 mod verify;
 mod walk;

@@ -5,5 +5,7 @@ mod behaviour;
 mod support;
 
 mod formats;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sqlite;
 mod tree;

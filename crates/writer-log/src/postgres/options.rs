@@ -1,0 +1,107 @@
+//! The ways to get a log on PostgreSQL.
+
+use std::env;
+use std::time::Duration;
+
+use super::settings::Settings;
+use super::store::PostgresStore;
+use super::url::Parameters;
+use crate::Log;
+use crate::error::Result;
+
+/// The server counts its timeouts in milliseconds, in 32 bits, and takes 0 for none.
+const SHORTEST: Duration = Duration::from_millis(1);
+const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// How to reach a log in a PostgreSQL database.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use writer_log::{ChainId, PostgresOptions};
+///
+/// let mut log = PostgresOptions::new()
+///     .timeout(Duration::from_secs(10))
+///     .connect("postgres://agent@db.example.com/evidence?sslmode=verify-full&sslrootcert=ca.pem")?;
+/// log.append(&ChainId::new("run-7", "planner")?, "started\n")?;
+/// # Ok::<(), writer_log::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct PostgresOptions {
+    pub(super) timeout: Duration,
+    pub(super) busy_timeout: Duration,
+    pub(super) max_connections: usize,
+    environment: bool,
+}
+
+impl Default for PostgresOptions {
+    fn default() -> Self {
+        let patience = Duration::from_secs(30);
+        Self { timeout: patience, busy_timeout: patience, max_connections: 4, environment: true }
+    }
+}
+
+impl PostgresOptions {
+    /// 30 seconds for each timeout, at most 4 connections, and the `PG*` environment variables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long the server may stay silent before the connection counts as lost. The server is told to drop
+    /// this client in turn if it stays silent for as long while it holds a chain. From 1 ms to a week.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(SHORTEST, LONGEST);
+        self
+    }
+
+    /// How long to wait for another connection's lock before [`Busy`](crate::ErrorKind::Busy). From 1 ms
+    /// to a week.
+    pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
+        self.busy_timeout = busy_timeout.clamp(SHORTEST, LONGEST);
+        self
+    }
+
+    /// The most connections to use while a long chain is read on several threads. At other times there is one.
+    pub fn max_connections(mut self, max_connections: usize) -> Self {
+        self.max_connections = max_connections;
+        self
+    }
+
+    /// Whether `PGPASSWORD`, `PGSSLMODE` and the like, and `~/.postgresql/root.crt`, fill in what the URL
+    /// leaves out.
+    pub fn environment(mut self, environment: bool) -> Self {
+        self.environment = environment;
+        self
+    }
+
+    /// Connects to `postgres://[user[:password]@]host[:port][/database][?name=value&...]`. It creates nothing:
+    /// call [`create_schema`](Log::create_schema) once, as a role that may. After a lost connection, the
+    /// log's next operation connects again.
+    ///
+    /// The parameters are `sslmode`, `sslrootcert`, `sslcert`, `sslkey`, `channel_binding`,
+    /// `connect_timeout`, `application_name`, `options`, `host`, `port`, `dbname`, `user` and `password`, as
+    /// in libpq. With no `sslmode`, a server on another machine must pass `verify-full`.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for a URL that cannot be used,
+    /// [`ConnectionLost`](crate::ErrorKind::ConnectionLost) if the server cannot be reached,
+    /// [`PermissionDenied`](crate::ErrorKind::PermissionDenied) if either side distrusts the other, and
+    /// [`NotFound`](crate::ErrorKind::NotFound) for a missing database. No error holds the password.
+    pub fn connect(&self, url: &str) -> Result<Log> {
+        let mut parameters = Parameters::parse(url)?;
+        if self.environment {
+            parameters.fill(|name| env::var_os(name), env::home_dir())?;
+        }
+        Ok(Log::new(PostgresStore::connect(Settings::new(&parameters, self)?)?))
+    }
+}
+
+impl Log {
+    /// Connects to the log in a PostgreSQL database.
+    ///
+    /// # Errors
+    /// As [`PostgresOptions::connect`].
+    pub fn connect(url: &str) -> Result<Self> {
+        PostgresOptions::new().connect(url)
+    }
+}

@@ -1,0 +1,95 @@
+//! The tables, and the check that a database has these and not look-alikes.
+//!
+//! Names are `bytea`: they may hold NUL, and neither an encoding nor a collation can change how they compare.
+
+use super::wire::{Wire, no_rows};
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
+pub(super) struct Table {
+    name: &'static str,
+    /// As the catalog prints them.
+    columns: &'static str,
+    key: &'static str,
+}
+
+pub(super) const LOG: Table = Table {
+    name: "_agent_store_log",
+    columns: "stream bytea NOT NULL, writer bytea NOT NULL, seq bigint NOT NULL, prev_hash bytea, \
+        content_hash bytea NOT NULL, payload bytea NOT NULL, commit_id bytea",
+    key: "PRIMARY KEY (stream, writer, seq)",
+};
+
+pub(super) const NODES: Table = Table {
+    name: "_writer_log_nodes",
+    columns: "stream bytea NOT NULL, writer bytea NOT NULL, level bigint NOT NULL, \
+        place bigint NOT NULL, number bigint NOT NULL, hash bytea NOT NULL",
+    key: "PRIMARY KEY (stream, writer, level, place, number)",
+};
+
+pub(super) const CHECKPOINTS: Table = Table {
+    name: "_writer_log_checkpoints",
+    columns: "stream bytea NOT NULL, writer bytea NOT NULL, number bigint NOT NULL, \
+        head bytea NOT NULL, note bytea NOT NULL",
+    key: "PRIMARY KEY (stream, writer, number)",
+};
+
+/// What is wrong with the relation, its columns and its key. A partitioned table answers for its parts.
+const DESCRIBE: &str = "SELECT CASE \
+        WHEN c.relkind NOT IN ('r', 'p') THEN 'is not a table' \
+        WHEN c.relpersistence <> 'p' OR c.relkind = 'p' AND EXISTS (\
+            SELECT FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid \
+            WHERE p.relpersistence <> 'p') THEN 'is unlogged, so a crash would empty it' \
+        WHEN c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) \
+            THEN 'has child tables' \
+        WHEN c.relrowsecurity THEN 'has row security, which could hide entries' END, \
+    (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum) \
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), \
+    (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') \
+    FROM pg_class c WHERE c.oid = to_regclass($1::text)";
+
+/// Creates the missing tables. If there are none it needs no right to create.
+pub(super) fn create(wire: &mut Wire) -> Result<()> {
+    for table in [LOG, NODES, CHECKPOINTS] {
+        if !table.exists(wire)? {
+            let Table { name, columns, key } = table;
+            wire.run(
+                &format!("CREATE TABLE IF NOT EXISTS {name} ({columns}, {key})"),
+                &mut no_rows,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+impl Table {
+    pub(super) fn require(&self, wire: &mut Wire) -> Result<()> {
+        if self.exists(wire)? {
+            return Ok(());
+        }
+        let message =
+            format!("the log is not set up: no table {} is on the search path", self.name);
+        Err(Error::new(ErrorKind::NotFound, message))
+    }
+
+    /// Whether the table is there. Anything else under its name is an error, since it could lose rows, or
+    /// hold two under one `seq`. Columns added after ours are welcome.
+    pub(super) fn exists(&self, wire: &mut Wire) -> Result<bool> {
+        let mut found = false;
+        wire.query(DESCRIBE, &[self.name.as_bytes()], &mut |mut row| {
+            let (problem, columns, key) = (row.value()?, row.bytes()?, row.bytes()?);
+            let expected = self.columns.replace(" NOT NULL", "");
+            let extra = columns.strip_prefix(expected.as_bytes());
+            let problem = match (problem, extra) {
+                (Some(problem), _) => String::from_utf8_lossy(problem),
+                (None, Some([] | [b',', ..])) if key == self.key.as_bytes() => {
+                    found = true;
+                    return Ok(());
+                }
+                _ => "does not have the expected columns and primary key".into(),
+            };
+            Err(Error::damaged(format!("not a log: {} {problem}", self.name)))
+        })?;
+        Ok(found)
+    }
+}
