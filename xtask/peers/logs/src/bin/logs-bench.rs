@@ -231,9 +231,10 @@ fn prove(path: &Path) -> Result<Duration> {
     Ok(total / REPEATS)
 }
 
-/// At NORMAL, so that the time of a sync does not hide any growth.
+/// On agent-store's connection, which is at NORMAL, so that the time of a sync does not hide any growth.
 fn checkpoint(path: &Path) -> Result<Duration> {
-    let (chain, mut log, signer) = (chain()?, open(path, false)?, signer()?);
+    let database = SqliteBackend::open(path)?;
+    let (chain, mut log, signer) = (chain()?, Log::on_connection(database.connection()), signer()?);
     let (options, mut total) = (CheckpointOptions::new().signer(&signer), Duration::ZERO);
     for _ in 0..REPEATS {
         let seq = log.head(&chain)?.seq() + 1;
