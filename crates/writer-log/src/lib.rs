@@ -18,7 +18,7 @@ mod postgres;
 mod report;
 #[cfg(feature = "sqlite")]
 mod sqlite;
-mod store;
+pub mod store;
 
 pub use evidence_digest::{Blake3Digest, Sha256Digest};
 
@@ -32,10 +32,10 @@ pub use crate::format::{
 #[cfg(feature = "sign")]
 pub use crate::format::{Inclusion, NoteSigner, NoteVerifier, VerifiedCheckpoint};
 pub use crate::log::{Append, CheckpointOptions, Entries, Entry, Log, VerifyOptions};
-pub use crate::merkle::{LeafHash, NodeId, consistency_holds, inclusion_holds};
+pub use crate::merkle::{LeafHash, consistency_holds, inclusion_holds};
 #[cfg(feature = "postgres")]
 pub use crate::postgres::PostgresOptions;
 pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};
 #[cfg(feature = "sqlite")]
 pub use crate::sqlite::{Access, Durability, SqliteOptions};
-pub use crate::store::{Cell, LastRow, NewRow, Store, StoredCheckpoint, StoredRow};
+use crate::store::{Cell, LastRow, NewRow, NodeId, Store, StoredCheckpoint, StoredRow};

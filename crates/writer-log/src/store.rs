@@ -1,11 +1,14 @@
-//! What a database must provide. Hashing, verifying and the tree are written once, above this.
+//! For keeping a log in a database of your own: implement [`Store`] and call [`Log::new`](crate::Log::new).
+//!
+//! Hashing, verifying and the tree are written once, above this.
 
 use std::ops::ControlFlow;
 
 use evidence_digest::{Blake3Digest, Sha256Digest};
 
 use crate::error::Result;
-use crate::{ChainId, ChainSummary, Column, Error, ErrorKind, NodeId};
+pub use crate::merkle::NodeId;
+use crate::{ChainId, ChainSummary, Column, Error, ErrorKind};
 
 /// A database that can hold a [`Log`](crate::Log). It stores and fetches; it hashes nothing.
 ///
