@@ -19,7 +19,10 @@ impl Origin {
     /// # Errors
     /// [`ErrorKind::InvalidInput`] if `prefix` is empty or holds a space, a control character or `+`.
     pub fn for_chain(prefix: &str, chain: &ChainId) -> Result<Self> {
-        if !is_key_name(prefix) || prefix.starts_with('\u{feff}') {
+        if !is_key_name(prefix)
+            || prefix.contains(char::is_control)
+            || prefix.starts_with('\u{feff}')
+        {
             let message = format!(
                 "the origin prefix {prefix:?} must not be empty, nor hold a space, a control character or `+`"
             );

@@ -80,7 +80,8 @@ impl<'a> CheckpointOptions<'a> {
 impl<S: Store + ?Sized> Log<S> {
     /// Makes and stores a checkpoint of the chain, under the origin that [`Origin::for_chain`] gives.
     ///
-    /// It reads the entries since the last checkpoint, and at most 16 more. Others can append meanwhile.
+    /// It reads the entries since the last checkpoint, or since the previous one given if that is older, and
+    /// at most 16 more. Others can append meanwhile.
     /// The checkpoint is stored in the transaction that finds the last one unchanged, so two never conflict.
     ///
     /// # Errors

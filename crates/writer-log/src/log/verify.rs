@@ -1,6 +1,6 @@
 //! Verification. It reads the payloads and nothing of the cache.
 
-use super::walk::{Walk, Wanted};
+use super::walk::{Walk, Wanted, thread_count};
 use super::{Log, read, transaction};
 use crate::chain::MAX_SEQ;
 use crate::error::Result;
@@ -34,9 +34,9 @@ impl VerifyOptions {
         self
     }
 
-    /// Whether verifying one chain also searches the whole of SQLite's index for rows that were hidden by
-    /// editing the file. That takes time for the other chains' rows too, so a program that checks many small
-    /// chains of its own live database may turn it off.
+    /// Whether verifying one chain also searches the whole of an SQLite file for rows of it that were hidden by
+    /// editing its bytes. That takes time for the other chains' rows too, so a program that checks many small
+    /// chains of its own live database may turn it off. [`Log::verify_all`] searches once for all chains.
     pub fn check_storage(mut self, check_storage: bool) -> Self {
         self.check_storage = check_storage;
         self
@@ -92,7 +92,7 @@ impl<S: Store + ?Sized> Log<S> {
     /// As [`verify`](Self::verify).
     pub fn verify_all(&mut self, options: &VerifyOptions) -> Result<LogReport> {
         // The listing counts every row once, which does for all chains what that check does for one.
-        let options = options.clone().check_storage(false);
+        let options = options.clone().check_storage(false).threads(thread_count(options.threads));
         transaction::read(&mut *self.store, |store| {
             let mut all = LogReport { chains: Vec::new(), malformed_names: Vec::new() };
             for summary in read::chains(store)? {

@@ -20,6 +20,15 @@ const STRETCHES_PER_THREAD: u64 = 64;
 const PARALLEL_ENTRIES: u64 = 4096;
 const PARALLEL_BYTES: u64 = 1 << 20;
 
+/// How many threads `asked` stands for. Counting the cores reads several files, so is not done for each chain.
+pub(super) fn thread_count(asked: usize) -> usize {
+    if asked == 0 {
+        thread::available_parallelism().map_or(1, NonZero::get)
+    } else {
+        asked.min(1024)
+    }
+}
+
 /// The tree hashes that a walk hands back.
 pub(super) struct Wanted {
     ids: Vec<NodeId>,
@@ -219,11 +228,7 @@ impl<'a> Queue<'a> {
     fn new(walk: &Walk<'a>, end: u64, threads: usize) -> Self {
         let entries = walk.size..end.max(walk.size);
         let count = entries.end - entries.start;
-        let threads = match threads {
-            _ if count <= 32 => 1,
-            0 => thread::available_parallelism().map_or(1, NonZero::get),
-            threads => threads.min(1024),
-        } as u64;
+        let threads = if count <= 32 { 1 } else { thread_count(threads) as u64 };
         let stretches = if threads == 1 { 1 } else { threads * STRETCHES_PER_THREAD };
         let length = count.div_ceil(stretches).max(16);
         let (next, stop) = (AtomicU64::new(0), AtomicU64::new(count.div_ceil(length)));

@@ -112,6 +112,12 @@ impl Place {
             .map_err(|cause| Error::io("sync its folder", &cause))
     }
 
+    /// SQLite syncs the log before it reuses the `-wal`, so this makes every commit so far durable.
+    pub(super) fn sync_wal(&self) -> Result<()> {
+        let wal = fs::OpenOptions::new().write(true).open(self.beside("-wal"));
+        wal.and_then(|wal| wal.sync_data()).map_err(|cause| Error::io("sync its -wal file", &cause))
+    }
+
     pub(super) fn connect(&self, mode: Mode, timeout: Duration) -> Result<Connection> {
         let (query, flags) = match mode {
             Mode::Write => ("mode=rw", OpenFlags::SQLITE_OPEN_READ_WRITE),

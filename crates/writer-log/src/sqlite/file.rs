@@ -185,6 +185,13 @@ impl Link for LogFile {
         self.turns.take(self.options.busy_timeout, || begin(&self.connection))
     }
 
+    fn sync(&self) -> Result<()> {
+        if self.options.durability == Durability::Normal && self.place.has_beside("-wal")? {
+            self.place.sync_wal()?;
+        }
+        Ok(())
+    }
+
     fn timeout(&self) -> Duration {
         self.options.busy_timeout
     }

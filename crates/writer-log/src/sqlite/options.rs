@@ -37,8 +37,8 @@ pub enum Durability {
     #[default]
     Full,
     /// A crash of the program (`synchronous=NORMAL`). A power cut or a crash of the system can take the
-    /// latest commits, whole, and leaves a shorter chain that verifies. A checkpoint handed out for those
-    /// entries would then never hold again.
+    /// latest commits, whole, and leaves a shorter chain that verifies. [`Log::checkpoint`] syncs all the
+    /// same, so nothing that it covers is lost.
     Normal,
 }
 

@@ -34,6 +34,10 @@ macro_rules! scan {
     };
 }
 
+/// The two ways to read every row.
+const INDEX: &str = by_key!();
+const TABLE: &str = "main._agent_store_log NOT INDEXED";
+
 /// Small rows are inserted this many to a statement, which saves opening the table for each.
 const GROUP: usize = 32;
 const GROUP_BYTES: usize = 256 << 10;
@@ -147,7 +151,7 @@ pub(super) fn scan(
 }
 
 pub(super) fn chains(connection: &Connection) -> Result<Vec<ChainSummary>> {
-    if count_table(connection)? != count_index(connection)? {
+    if count(connection, TABLE)? != count(connection, INDEX)? {
         return Err(disagreement());
     }
     check_other_indexes(connection)?;
@@ -161,41 +165,50 @@ pub(super) fn chains(connection: &Connection) -> Result<Vec<ChainSummary>> {
     Ok(chains)
 }
 
-/// Looks for rows of the chain beyond the `rows` that a scan in key order meets.
+/// Looks through all of the index and the table for rows of the chain beyond the `rows` that a scan in key
+/// order meets. Nothing less will do: in an edited file, neither keys nor row ids need be in order.
 pub(super) fn check_storage(connection: &Connection, chain: &ChainId, rows: u64) -> Result<()> {
-    let indexed = count_index(connection)?;
-    // Row ids are handed out in order, so unless rows were deleted their span counts the table unread.
-    let span = "SELECT coalesce(CAST((SELECT max(rowid) FROM main._agent_store_log NOT INDEXED) \
-        - (SELECT min(rowid) FROM main._agent_store_log NOT INDEXED) + 1 AS INTEGER), 0)";
-    if number(connection, span, [])? != indexed && count_table(connection)? != indexed {
-        return Err(disagreement());
-    }
-    // `+` keeps SQLite from seeking, which would pass over keys that are out of order.
-    let anywhere =
-        concat!("SELECT count(*) FROM", by_key!(), "WHERE +stream = ?1 AND +writer = ?2");
-    if indexed.cast_unsigned() != rows
-        && number(connection, anywhere, [chain.stream(), chain.writer()])?.cast_unsigned() != rows
-    {
+    let counts = if count(connection, INDEX)? == rows {
+        [rows, count(connection, TABLE)?]
+    } else {
+        [count_chain(connection, INDEX, chain)?, count_chain(connection, TABLE, chain)?]
+    };
+    if counts != [rows; 2] {
         return Err(disagreement());
     }
     check_other_indexes(connection)
 }
 
-fn count_index(connection: &Connection) -> Result<i64> {
-    count(connection, concat!("SELECT count(*) FROM (SELECT 1 FROM", by_key!(), "LIMIT ?1)"))
+fn count(connection: &Connection, source: &str) -> Result<u64> {
+    let most = most_rows(connection)?;
+    let sql = format!("SELECT count(*) FROM (SELECT 1 FROM {source} LIMIT ?1)");
+    below(most, number(connection, &sql, [most])?)
 }
 
-fn count_table(connection: &Connection) -> Result<i64> {
-    let sql = "SELECT count(*) FROM (SELECT 1 FROM main._agent_store_log NOT INDEXED LIMIT ?1)";
-    count(connection, sql)
+fn count_chain(connection: &Connection, source: &str, chain: &ChainId) -> Result<u64> {
+    let most = most_rows(connection)?;
+    let sql = format!(
+        "SELECT count(*), count(*) FILTER (WHERE ours) \
+         FROM (SELECT stream = ?1 AND writer = ?2 AS ours FROM {source} LIMIT ?3)"
+    );
+    let mut statement = connection.prepare_cached(&sql).sql()?;
+    let parameters = params![chain.stream(), chain.writer(), most];
+    let (all, ours): (i64, i64) =
+        statement.query_row(parameters, |row| Ok((row.get(0)?, row.get(1)?))).sql()?;
+    below(most, all).map(|_| ours.cast_unsigned())
 }
 
 /// Pages that share their children make a small file look endless, so counting stops at what could fit.
-fn count(connection: &Connection, sql: &str) -> Result<i64> {
+fn most_rows(connection: &Connection) -> Result<i64> {
     let pages = number(connection, "PRAGMA main.page_count", [])?;
-    let most = pages * number(connection, "PRAGMA main.page_size", [])? / 4;
-    let rows = number(connection, sql, [most])?;
-    if rows < most { Ok(rows) } else { Err(Error::damaged("the log is damaged: its pages loop")) }
+    Ok(pages * number(connection, "PRAGMA main.page_size", [])? / 4)
+}
+
+fn below(most: i64, rows: i64) -> Result<u64> {
+    if rows < most {
+        return Ok(rows.cast_unsigned());
+    }
+    Err(Error::damaged("the log is damaged: its pages loop"))
 }
 
 /// We read through no other index, but another program might, and be shown other payloads.

@@ -37,6 +37,11 @@ pub(super) trait Link {
         begin(self.connection())
     }
 
+    /// Makes all that was committed survive a power cut, if commits do not by themselves.
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// How long to wait for a lock, on top of what the connection does itself.
     fn timeout(&self) -> Duration {
         Duration::ZERO
@@ -69,6 +74,9 @@ pub(super) struct SqliteStore<L> {
     nested: bool,
     /// The schema version at which a write last found the table to be ours.
     checked_version: Option<i64>,
+    /// Whether the write transaction is about a checkpoint, new or not: each such starts by reading the last.
+    /// To lose one that was handed out, with its entries, would let the next one be a fork.
+    must_sync: bool,
 }
 
 pub(super) fn run(connection: &Connection, sql: &str) -> Result<()> {
@@ -99,7 +107,7 @@ fn begin(
 
 impl<L: Link> SqliteStore<L> {
     pub(super) fn new(link: L) -> Self {
-        Self { link, nested: false, checked_version: None }
+        Self { link, nested: false, checked_version: None, must_sync: false }
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
@@ -144,7 +152,7 @@ impl<L: Link> Store for SqliteStore<L> {
 
     fn begin_write(&mut self, _: &[&ChainId]) -> Result<()> {
         let nested = !self.link.connection().is_autocommit();
-        self.nested = nested;
+        (self.nested, self.must_sync) = (nested, false);
         let checked = &mut self.checked_version;
         let begun = self.link.before_write(&mut |connection| {
             begin(connection, "BEGIN IMMEDIATE", nested, || {
@@ -165,7 +173,8 @@ impl<L: Link> Store for SqliteStore<L> {
         let sql = if self.nested { "RELEASE writer_log" } else { "COMMIT" };
         self.with(|connection| {
             patiently(self.link.timeout(), || run(connection, sql))
-                .inspect_err(|_| drop(abandon(connection, self.nested)))
+                .inspect_err(|_| drop(abandon(connection, self.nested)))?;
+            if self.must_sync { self.link.sync() } else { Ok(()) }
         })
     }
 
@@ -204,6 +213,7 @@ impl<L: Link> Store for SqliteStore<L> {
     }
 
     fn last_checkpoint(&mut self, chain: &ChainId) -> Result<Option<StoredCheckpoint>> {
+        self.must_sync = true;
         self.with(|connection| cache::last_checkpoint(connection, chain))
     }
 

@@ -56,7 +56,7 @@ fn origins_are_percent_encoded_with_one_spelling() {
     for text in ["p/a", "p/a/b/c", "p/%61/b", "p/%2f/b", "p/%FF/b", "p/%/b", "p/%+1/b", "px/a/b"] {
         assert_eq!(text.parse::<Origin>().unwrap().chain("p"), None, "{text}");
     }
-    for prefix in ["", "a b", "a+b", "a\n", "a\u{a0}", "\u{feff}a"] {
+    for prefix in ["", "a b", "a+b", "a\n", "a\u{a0}", "a\u{9b}", "\u{feff}a"] {
         assert_eq!(kind(Origin::for_chain(prefix, &chain)), ErrorKind::InvalidInput);
     }
 }
@@ -77,6 +77,8 @@ fn the_vkey_of_the_specification_prints_back() {
     assert_eq!(NoteVerifier::new(verifier.name(), verifier.public_key()).unwrap(), verifier);
     let saved = format!("\u{feff}{}\r\n\r\n", vkey.replace("530d903a", "530D903A"));
     assert_eq!(saved.parse::<NoteVerifier>().unwrap(), verifier);
+    let utf16: String = vkey.chars().flat_map(|character| [character, '\0']).collect();
+    assert!(utf16.parse::<NoteVerifier>().unwrap_err().to_string().contains("UTF-16"));
     for (from, to) in [("530d", "530e"), ("foo", "fo"), ("+Ae", "+Au"), ("U2k", ""), ("+", " ")] {
         assert_eq!(kind(vkey.replace(from, to).parse::<NoteVerifier>()), ErrorKind::Malformed);
     }

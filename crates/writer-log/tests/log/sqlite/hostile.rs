@@ -166,6 +166,33 @@ fn an_index_that_disagrees_with_the_table_is_damage() {
     }
 }
 
+/// The table and the index have as many rows as before, and each key of the chain still finds its row.
+#[test]
+fn a_row_that_only_a_table_scan_shows_is_damage() {
+    let file = edited("INSERT INTO _agent_store_log VALUES ('s', 'x', 3, NULL, x'00', x'00')");
+    let (table, mut bytes) = (root_offset(&file, "_agent_store_log"), file.bytes());
+    let place = bytes[table..].windows(3).position(|bytes| bytes == b"sx\x03").unwrap();
+    bytes[table + place + 1] = b'w';
+    fs::write(file.path(), bytes).unwrap();
+    expect_damaged(&file, "do not hold the same rows");
+}
+
+/// A sixth row with the fifth's row id, so that the first and last ids still span five.
+#[test]
+fn a_row_hidden_under_a_used_row_id_is_damage() {
+    let file = with_stale_index(
+        "INSERT INTO _agent_store_log SELECT stream, writer, 6, prev_hash, content_hash, payload \
+         FROM _agent_store_log WHERE seq = 5",
+    );
+    let (table, mut bytes) = (root_offset(&file, "_agent_store_log"), file.bytes());
+    // The newest cell comes first in the page: one byte of length, then its row id.
+    let cell = table + usize::from(u16::from_be_bytes([bytes[table + 5], bytes[table + 6]]));
+    assert_eq!(bytes[cell + 1], 6);
+    bytes[cell + 1] = 5;
+    fs::write(file.path(), bytes).unwrap();
+    expect_damaged(&file, "do not hold the same rows");
+}
+
 #[test]
 fn a_second_index_that_lies_is_damage() {
     let file = edited("CREATE INDEX shown ON _agent_store_log (payload)");
@@ -229,7 +256,8 @@ fn pages_that_share_their_children_do_not_hang() {
     for name in ["_agent_store_log", INDEX] {
         let file = File::with_entries(5);
         make_endless(&file, root_offset(&file, name), name == INDEX);
-        let [_, all] = verdicts(&file);
+        let [one, all] = verdicts(&file);
+        assert!(!matches!(one, Ok(true)));
         assert!(all.unwrap_err().to_string().contains("pages loop"));
     }
     let file = edited(

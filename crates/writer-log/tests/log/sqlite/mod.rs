@@ -4,6 +4,7 @@ mod connection;
 mod hostile;
 mod opening;
 mod processes;
+mod syncs;
 
 use std::fs;
 use std::path::PathBuf;

@@ -25,7 +25,7 @@ fn child() {
         let payloads = vec![format!("{name} {number:05}"); batch.parse().unwrap()];
         let head = log.append_batch(&chain(), &payloads).unwrap();
         if name == "told" {
-            writeln!(io::stdout(), "\n{ACKNOWLEDGED}{}", head.seq()).unwrap();
+            writeln!(io::stdout().lock(), "\n{ACKNOWLEDGED}{}", head.seq()).unwrap();
         }
     }
     drop(log);
