@@ -14,14 +14,14 @@ mod seq_range;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use evidence_session::ErrorKind;
 
 use crate::exit::Exit;
 
 fn main() -> ExitCode {
-    let command = commands::Command::parse();
-    let done = platform::survive_file_size_limit().map_err(Into::into).and_then(|()| command.run());
+    let done = platform::survive_file_size_limit()
+        .map_err(Into::into)
+        .and_then(|()| commands::parse_command()?.run());
     done.unwrap_or_else(|error| explain(&error)).into()
 }
 

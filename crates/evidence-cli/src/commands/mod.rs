@@ -5,6 +5,7 @@ mod checksums;
 mod completions;
 mod export;
 mod keygen;
+mod log;
 mod pin;
 mod project;
 mod prove;
@@ -18,6 +19,7 @@ mod verify;
 
 use anyhow::Result;
 
+pub(crate) use self::log::parse_command;
 use crate::exit::Exit;
 
 /// Keep what an AI agent did, prove that it is unchanged, and get it back byte for byte.
@@ -45,6 +47,7 @@ pub(crate) enum Command {
     Restore(restore::Args),
     Prove(prove::Args),
     CheckProof(check_proof::Args),
+    Log(log::Args),
     Receipts(receipts::Args),
     Keygen(keygen::Args),
     VerifierKey(verifier_key::Args),
@@ -64,6 +67,7 @@ impl Command {
             Self::Restore(args) => args.run(),
             Self::Prove(args) => args.run(),
             Self::CheckProof(args) => args.run(),
+            Self::Log(args) => args.run(),
             Self::Receipts(args) => args.run(),
             Self::Keygen(args) => args.run(),
             Self::VerifierKey(args) => args.run(),

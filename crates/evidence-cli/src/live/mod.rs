@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use evidence_session::{Ending, Recorder, Summary};
 
 use self::pump::Pump;
+pub(crate) use self::pump::patiently;
 use crate::output;
 use crate::platform::{self, Stop};
 

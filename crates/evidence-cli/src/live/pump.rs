@@ -76,7 +76,7 @@ fn write_now(mut bytes: &[u8]) -> io::Result<()> {
 }
 
 /// A process that shares our pipe or terminal can make it non-blocking at any time, as Node.js does.
-fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub(crate) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match attempt() {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {

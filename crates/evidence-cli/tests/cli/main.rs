@@ -4,6 +4,7 @@
 mod export;
 mod keys;
 mod live;
+mod log;
 mod proofs;
 mod receipts;
 mod record;

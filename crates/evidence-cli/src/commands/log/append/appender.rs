@@ -1,0 +1,130 @@
+//! Cuts input into entries, and commits them in groups.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use writer_log::{ChainId, Error, Log};
+
+use super::backlog::Backlog;
+use crate::output;
+
+/// A longer line is stored in pieces of this length, as in a session.
+const PIECE_BYTES: usize = 16 << 20;
+/// Other writers of the chain wait for one group at most.
+const GROUP_ENTRIES: usize = 4096;
+const GROUP_BYTES: usize = 4 << 20;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// What has been stored.
+#[derive(Default)]
+pub(super) struct Totals {
+    pub(super) entries: u64,
+    pub(super) bytes: u64,
+    pub(super) last_seq: Option<u64>,
+    pub(super) outages: u64,
+}
+
+pub(super) struct Appender {
+    log: Log,
+    chain: ChainId,
+    patience: Duration,
+    backlog: Arc<Backlog>,
+    /// Input that is not stored yet.
+    pub(super) pending: Vec<u8>,
+    /// How much of `pending` is known to hold no line end.
+    searched: usize,
+    has_split: bool,
+    pub(super) totals: Totals,
+}
+
+/// A commit that was given up.
+pub(super) struct Failure {
+    pub(super) cause: Error,
+    /// Its length, from the start of what is pending.
+    pub(super) bytes: usize,
+}
+
+impl Appender {
+    pub(super) fn new(log: Log, chain: ChainId, patience: Duration, backlog: Arc<Backlog>) -> Self {
+        let (pending, totals) = Default::default();
+        Self { log, chain, patience, backlog, pending, searched: 0, has_split: false, totals }
+    }
+
+    /// Commits every whole line that is pending, and after the last input the rest too.
+    pub(super) fn store(&mut self, is_last: bool) -> Result<(), Failure> {
+        let mut pending = std::mem::take(&mut self.pending);
+        let mut stored = 0;
+        let outcome = loop {
+            let (group, bytes) = self.next_group(&pending[stored..], is_last);
+            if group.is_empty() {
+                break Ok(());
+            }
+            if let Err(cause) = self.commit(&group) {
+                break Err(Failure { cause, bytes });
+            }
+            stored += bytes;
+        };
+        pending.drain(..stored);
+        self.totals.bytes += stored as u64;
+        self.pending = pending;
+        outcome
+    }
+
+    fn next_group<'a>(&mut self, input: &'a [u8], is_last: bool) -> (Vec<&'a [u8]>, usize) {
+        let (mut group, mut bytes) = (Vec::new(), 0);
+        while group.len() < GROUP_ENTRIES
+            && bytes < GROUP_BYTES
+            && let Some(entry) = self.next_entry(&input[bytes..], is_last)
+        {
+            bytes += entry.len();
+            group.push(entry);
+        }
+        (group, bytes)
+    }
+
+    fn next_entry<'a>(&mut self, input: &'a [u8], is_last: bool) -> Option<&'a [u8]> {
+        let piece = &input[..input.len().min(PIECE_BYTES)];
+        let searched = std::mem::take(&mut self.searched);
+        if let Some(at) = memchr::memchr(b'\n', &piece[searched..]) {
+            return Some(&piece[..=searched + at]);
+        }
+        if input.len() > PIECE_BYTES {
+            if !std::mem::replace(&mut self.has_split, true) {
+                output::warn("a line over 16 MiB is stored as several entries");
+            }
+        } else if !is_last || input.is_empty() {
+            self.searched = piece.len();
+            return None;
+        }
+        Some(piece)
+    }
+
+    fn commit(&mut self, group: &[&[u8]]) -> Result<(), Error> {
+        let (mut outage, mut pause) = (None, FIRST_PAUSE);
+        let head = self.log.append_retrying(&self.chain, group, |error| {
+            let left = self
+                .patience
+                .saturating_sub(outage.map_or(Duration::ZERO, |since: Instant| since.elapsed()));
+            // Whoever asked us to stop may kill us next, and what is held would be gone.
+            if left.is_zero() || self.backlog.is_stopped() {
+                return ControlFlow::Break(());
+            }
+            if outage.is_none() {
+                output::warn(format_args!("{error}; trying again for {} s", left.as_secs()));
+                outage = Some(Instant::now());
+            }
+            std::thread::sleep(pause.min(left));
+            pause = LONGEST_PAUSE.min(pause * 2);
+            ControlFlow::Continue(())
+        })?;
+        if outage.is_some() {
+            output::note("the log takes entries again, and none was lost");
+            self.totals.outages += 1;
+        }
+        self.totals.entries += group.len() as u64;
+        self.totals.last_seq = Some(head.seq());
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+mod appender;
+mod backlog;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::json;
+use writer_log::{Access, ChainId, ErrorKind};
+
+use self::appender::{Appender, Failure, Totals};
+use self::backlog::{Backlog, End};
+use super::Target;
+use crate::exit::Exit;
+use crate::output::{self, Report, count};
+use crate::platform;
+
+/// Append each line of standard input to a chain, byte for byte
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  my-agent | evidence log append log.sqlite --stream run-7 --writer planner
+  evidence log append postgres://agent@db.example.com/evidence --stream run-7 --writer tools < tools.jsonl
+
+A line is committed as soon as it ends. A missing file or chain is created.
+While the server is away, input is held and then stored exactly once.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) target: Target,
+    /// The chain's stream, such as a run or a session
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    stream: String,
+    /// The chain's writer, such as one agent of that run
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    writer: String,
+    /// How long to keep trying while the server is away or the chain is locked
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    retry_for: u64,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(&self) -> Result<Exit> {
+        let chain = ChainId::new(&self.stream, &self.writer)?;
+        let log = self.target.open(Access::Create)?;
+        let backlog = Arc::new(Backlog::default());
+        let patience = Duration::from_secs(self.retry_for);
+        let mut appender = Appender::new(log, chain.clone(), patience, Arc::clone(&backlog));
+
+        let stopper = Arc::clone(&backlog);
+        platform::watch_signals(move |stop| stop.is_none_or(|stop| stopper.stop(stop.signal)))
+            .context("cannot watch for signals")?;
+        backlog.fill_from(io::stdin()).context("cannot start a thread")?;
+        let ended = loop {
+            let end = backlog.take(&mut appender.pending);
+            if let Some(ended) = appender.store(end.is_some()).map(|()| end).transpose() {
+                break ended;
+            }
+        };
+
+        let mut unstored = None;
+        let exit = match ended {
+            Ok(End::Input(Ok(()))) => Exit::Holds,
+            Ok(End::Signal(signal)) => Exit::Signal(signal),
+            Ok(End::Input(Err(cause))) => {
+                output::error(format_args!("cannot read standard input: {cause}"));
+                Exit::Trouble
+            }
+            Err(failure) => {
+                unstored = Some(Unstored::keep(&failure, &[&appender.pending, &backlog.close()]));
+                Exit::Trouble
+            }
+        };
+        self.report(&chain, &appender.totals, exit, unstored.as_ref())?;
+        Ok(exit)
+    }
+
+    fn report(
+        &self,
+        chain: &ChainId,
+        totals: &Totals,
+        exit: Exit,
+        unstored: Option<&Unstored>,
+    ) -> Result<()> {
+        if self.json {
+            return output::print_json(&json!({
+                "stream": chain.stream(),
+                "writer": chain.writer(),
+                "complete": exit == Exit::Holds,
+                "entries": totals.entries,
+                "bytes": totals.bytes,
+                "last_seq": totals.last_seq,
+                "outages": totals.outages,
+                "unstored": unstored.map(|unstored| json!({
+                    "file": unstored.file.as_ref().map(|file| file.to_string_lossy()),
+                    "bytes": unstored.bytes,
+                    "bytes_in_doubt": unstored.bytes_in_doubt,
+                })),
+            }));
+        }
+        let (entries, bytes) = (count(totals.entries, "entry"), count(totals.bytes, "byte"));
+        let last =
+            totals.last_seq.map_or(String::new(), |seq| format!("; the last is entry {seq}"));
+        let mut report = Report::default();
+        report.line(format_args!("appended {entries} ({bytes}) to {chain}{last}"));
+        report.print()
+    }
+}
+
+/// Input that was read and that the log did not take. A pipe cannot be read again, so it goes to a file.
+struct Unstored {
+    file: Option<PathBuf>,
+    bytes: usize,
+    /// This many, from the start, may be in the log after all.
+    bytes_in_doubt: usize,
+}
+
+impl Unstored {
+    fn keep(failure: &Failure, parts: &[&[u8]]) -> Self {
+        output::error(&failure.cause);
+        let bytes = parts.iter().map(|part| part.len()).sum();
+        let what = format!("{} of input read and not stored", count(bytes, "byte"));
+        let file = save(parts)
+            .inspect(|file| output::note(format_args!("{what}: kept in {file:?}")))
+            .inspect_err(|cause| {
+                output::error(format_args!("{what}: cannot keep that in a file: {cause}"))
+            })
+            .ok();
+        let is_unknown = matches!(failure.cause.kind(), ErrorKind::OutcomeUnknown | ErrorKind::Io);
+        let bytes_in_doubt = if is_unknown { failure.bytes } else { 0 };
+        if is_unknown {
+            let first = count(bytes_in_doubt, "byte");
+            output::warn(format_args!(
+                "the log may have the first {first} of that; look before appending it again"
+            ));
+        }
+        Self { file, bytes, bytes_in_doubt }
+    }
+}
+
+fn save(parts: &[&[u8]]) -> io::Result<PathBuf> {
+    let mut file = tempfile::Builder::new().prefix("evidence-unstored-").tempfile()?;
+    parts.iter().try_for_each(|part| file.write_all(part))?;
+    file.as_file().sync_all()?;
+    Ok(file.keep()?.1)
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+use serde_json::{Value, json};
+use writer_log::Access;
+
+use super::Target;
+use super::chains::{Listing, Selection};
+use crate::exit::Exit;
+use crate::output::{self, Report, count};
+
+/// List the chains and count their entries, without checking them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence log list log.sqlite
+  evidence log list postgres://auditor@db.example.com/evidence --stream run-7 --json")]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) target: Target,
+    #[command(flatten)]
+    selection: Selection,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(&self) -> Result<Exit> {
+        let mut log = self.target.open(Access::ReadOnly)?;
+        let Listing { chains, malformed_names } = self.selection.narrow(Listing::of(&mut log)?)?;
+        if self.json {
+            let chains = chains.iter().map(|(chain, entries)| {
+                json!({"stream": chain.stream(), "writer": chain.writer(), "entries": entries})
+            });
+            output::print_json(&json!({
+                "chains": Value::from_iter(chains),
+                "malformed_names": Value::from_iter(malformed_names.iter().map(ToString::to_string)),
+            }))?;
+            return Ok(Exit::Holds);
+        }
+        let mut report = Report::default();
+        for (chain, &entries) in &chains {
+            report.line(format_args!("{chain}: {}", count(entries, "entry")));
+        }
+        report.print()?;
+        if chains.is_empty() {
+            output::note("the log has no chains");
+        }
+        malformed_names.iter().for_each(output::warn);
+        Ok(Exit::Holds)
+    }
+}

@@ -1,0 +1,106 @@
+//! `evidence log`: a bare log, in an SQLite file or on PostgreSQL.
+
+mod append;
+mod chains;
+mod checkpoint;
+mod export;
+mod init;
+mod list;
+mod prove;
+mod secrets;
+mod target;
+mod verify;
+
+use anyhow::Result;
+use writer_log::ErrorKind;
+
+pub(crate) use self::secrets::parse_command;
+use self::target::Target;
+use crate::exit::Exit;
+use crate::output;
+
+/// The one that sessions use, so that their checkpoints hold here too.
+const DEFAULT_PREFIX: &str = "evidence/v1";
+
+/// Work on a bare log: an SQLite file or a PostgreSQL database
+///
+/// A log holds one hash chain for each stream and writer. TARGET is a file, or a URL such as
+/// postgres://USER@HOST/DATABASE. Give its password in PGPASSWORD, since other users can see arguments.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  my-agent | evidence log append log.sqlite --stream run-7 --writer planner
+  evidence log checkpoint log.sqlite --key evidence.key > kept.checkpoint
+  evidence log verify log.sqlite --since kept.checkpoint
+
+Exit status: 0 it holds, 1 the evidence fails, 2 it could not be done.")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Init(init::Args),
+    Append(append::Args),
+    Export(export::Args),
+    List(list::Args),
+    Verify(verify::Args),
+    Checkpoint(checkpoint::Args),
+    Prove(prove::Args),
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let done = match &self.action {
+            Action::Init(args) => args.run(),
+            Action::Append(args) => args.run(),
+            Action::Export(args) => args.run(),
+            Action::List(args) => args.run(),
+            Action::Verify(args) => args.run(),
+            Action::Checkpoint(args) => args.run(),
+            Action::Prove(args) => args.run(),
+        };
+        done.or_else(|error| {
+            if !error.is::<Fails>() {
+                return Err(error);
+            }
+            output::error(error);
+            Ok(Exit::Fails)
+        })
+    }
+
+    fn target(&self) -> &Target {
+        match &self.action {
+            Action::Init(args) => &args.target,
+            Action::Append(args) => &args.target,
+            Action::Export(args) => &args.target,
+            Action::List(args) => &args.target,
+            Action::Verify(args) => &args.target,
+            Action::Checkpoint(args) => &args.target,
+            Action::Prove(args) => &args.target,
+        }
+    }
+}
+
+/// Why a command stopped, when the cause is that the evidence fails.
+#[derive(Debug)]
+struct Fails(String);
+
+impl std::fmt::Display for Fails {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Fails {}
+
+/// Tells "no" from "could not tell", for an error that came from reading a log that did open.
+fn judge(error: writer_log::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::Damaged | ErrorKind::Fork | ErrorKind::WrongOrigin => {
+            Fails(error.to_string()).into()
+        }
+        _ => error.into(),
+    }
+}

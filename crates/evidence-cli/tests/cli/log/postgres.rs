@@ -1,0 +1,239 @@
+//! `evidence log` on the server of `cargo xtask postgres`.
+
+#[allow(dead_code)]
+#[path = "../../../../writer-log/tests/log/postgres/relay.rs"]
+mod relay;
+#[path = "../../../../writer-log/tests/log/postgres/server.rs"]
+mod server;
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+use std::thread;
+use std::time::Duration;
+
+use self::relay::{Fate, Relay};
+use self::server::{Schema, password, port};
+use super::{Appending, CHAIN, keep, shared};
+use crate::scene::{Ran, Scene, eventually, numbered};
+
+const COMMIT: &str = "COMMIT\0";
+
+fn initialised() -> (Scene, Schema) {
+    let (scene, schema) = (Scene::new(), Schema::empty());
+    scene.run(&format!("log init {}", schema.url())).exits(0);
+    (scene, schema)
+}
+
+fn append_through(relay: &Relay, scene: &Scene, schema: &Schema, flags: &str) -> Command {
+    let url = schema.url_for("admin", relay.port);
+    let mut command = scene.command(&format!("log append {url} {CHAIN} --json {flags}"));
+    command.env("TMPDIR", scene.path(""));
+    command
+}
+
+/// An append that has stored `first\n`.
+fn under_way(relay: &Relay, scene: &Scene, schema: &Schema, flags: &str) -> Appending {
+    let mut append = Appending::start(&mut append_through(relay, scene, schema, flags));
+    append.send("first\n");
+    scene.await_export(&format!("log export {}", schema.url()), "first\n");
+    append
+}
+
+fn await_warning(child: &mut Child) {
+    let mut line = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert!(line.contains("trying again") && !line.contains(&password()), "{line}");
+}
+
+fn pg_ctl(arguments: &[&str]) {
+    assert!(Command::new(server::file("pg_ctl")).args(arguments).status().unwrap().success());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn a_role_that_may_only_insert_and_read_does_all_but_init_with_the_roots_of_sqlite() {
+    let (scene, schema) = (Scene::new(), Schema::empty());
+    let (name, agent) = (&schema.name, schema.url_for("agent", port()));
+    schema.sql(&format!("GRANT USAGE ON SCHEMA {name} TO agent"));
+    scene.run(&format!("log init {agent}")).exits(2).says("permission denied");
+    scene.feed(&format!("log append {agent} {CHAIN}"), "x\n").exits(2).says("evidence log init");
+    scene.run(&format!("log init {}", schema.url())).exits(0);
+    scene.run(&format!("log verify {agent}")).exits(2).says("permission denied");
+    schema.sql(&format!("GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA {name} TO agent"));
+    assert_eq!(
+        shared::append_checkpoint_and_prove(&scene, &agent),
+        shared::append_checkpoint_and_prove(&Scene::new(), "log")
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn the_server_has_each_line_while_the_input_is_quiet() {
+    let (scene, schema) = initialised();
+    shared::a_line_is_stored_while_the_input_is_quiet(&scene, &schema.url());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn eight_processes_share_one_chain() {
+    let (scene, schema) = initialised();
+    shared::processes_append(&scene, &schema.url(), 8, 2000, 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn eight_processes_have_a_chain_each() {
+    let (scene, schema) = initialised();
+    shared::processes_append(&scene, &schema.url(), 8, 2000, 8);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn restarts_of_the_server_lose_and_duplicate_nothing() {
+    let (scene, schema) = initialised();
+    let arguments = format!("log append {} {CHAIN} --json", schema.url());
+    let mut append = Appending::start(&mut scene.command(&arguments));
+    let stored = || schema.sql("SELECT count(*) FROM _agent_store_log").parse::<u64>().unwrap();
+    let sent = thread::scope(|scope| {
+        let restarts = scope.spawn(|| {
+            for mode in ["fast", "immediate", "fast", "immediate"] {
+                let before = stored();
+                eventually("more entries", || stored() > before);
+                pg_ctl(&["restart", "-m", mode]);
+            }
+        });
+        let mut sent = 0;
+        while !restarts.is_finished() {
+            append.send(numbered(sent..sent + 5));
+            sent += 5;
+            thread::sleep(Duration::from_millis(1));
+        }
+        sent
+    });
+    let report = append.finish().exits(0).says("trying again").json();
+    assert_eq!(report["entries"], sent);
+    scene.run(&format!("log export {}", schema.url())).exits(0).gives(numbered(0..sent));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn equal_lines_are_stored_once_each_whatever_becomes_of_a_commit() {
+    let ((scene, schema), relay) = (initialised(), Relay::start());
+    let mut append = under_way(&relay, &scene, &schema, "");
+    let late = Box::new(|| thread::sleep(Duration::from_millis(200)));
+    let export = format!("log export {}", schema.url());
+    for (fate, lines) in
+        [Fate::Unanswered, Fate::Lost(Box::new(|| ())), Fate::Late(late)].into_iter().zip(2..)
+    {
+        relay.fail_at(COMMIT, fate);
+        append.send("first\n");
+        scene.await_export(&export, "first\n".repeat(lines));
+        assert!(relay.has_failed());
+    }
+    append.finish().exits(0);
+    scene.run(&export).gives("first\n".repeat(4));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn the_backlog_is_bounded_and_then_the_writer_waits() {
+    let ((scene, schema), relay) = (initialised(), Relay::start());
+    // A socket, since a write to it can time out.
+    let (mut input, theirs) = UnixStream::pair().unwrap();
+    let mut child =
+        append_through(&relay, &scene, &schema, "").stdin(OwnedFd::from(theirs)).spawn().unwrap();
+    let export = format!("log export {}", schema.url());
+    input.write_all(b"first\n").unwrap();
+    scene.await_export(&export, "first\n");
+    relay.set_down(true);
+    relay.fail_at("COPY", Fate::Lost(Box::new(|| ())));
+    input.write_all(b"second\n").unwrap();
+    await_warning(&mut child);
+
+    let lines: String = (0..2000).map(|number| format!("{number:9999}\n")).collect();
+    let mut rest = lines.as_bytes();
+    input.set_write_timeout(Some(Duration::from_secs(1))).unwrap();
+    loop {
+        assert!(lines.len() - rest.len() < 10 << 20, "it reads without a bound");
+        match input.write(&rest[..10_000]) {
+            Ok(written) => rest = &rest[written..],
+            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+            Err(error) => panic!("{error}"),
+        }
+    }
+    relay.set_down(false);
+    input.set_write_timeout(None).and_then(|()| input.write_all(rest)).unwrap();
+    drop(input);
+    assert_eq!(Ran::after(child).exits(0).json()["outages"], 1);
+    scene.run(&export).exits(0).gives(format!("first\nsecond\n{lines}"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn giving_up_keeps_the_backlog_in_a_file_and_says_what_is_in_doubt() {
+    for (cue, flags, in_doubt) in
+        [("COPY", "--retry-for 1", 0), (COMMIT, "--retry-for 1", 7), ("COPY", "", 0)]
+    {
+        let ((scene, schema), relay) = (initialised(), Relay::start());
+        let mut append = under_way(&relay, &scene, &schema, flags);
+        relay.set_down(true);
+        relay.fail_at(cue, Fate::Lost(Box::new(|| ())));
+        append.send("second\nthi");
+        let ran = if flags.is_empty() {
+            await_warning(&mut append.child);
+            append.terminate()
+        } else {
+            append.finish()
+        };
+        assert!(!ran.said().contains(&password()));
+        let report = ran.exits(2).json();
+        assert_eq!(
+            (&report["bytes"], &report["unstored"]["bytes_in_doubt"]),
+            (&6.into(), &in_doubt.into())
+        );
+        assert_eq!(scene.text(report["unstored"]["file"].as_str().unwrap()), "second\nthi");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn an_edit_by_the_owner_fails_the_check() {
+    let (scene, schema) = initialised();
+    let url = schema.url();
+    scene.feed(&format!("log append {url} {CHAIN}"), numbered(1..=5)).exits(0);
+    keep(&scene, "kept", &format!("log checkpoint {url}"));
+    schema.sql("DELETE FROM _agent_store_log WHERE seq = 5");
+    scene.run(&format!("log verify {url}")).exits(0).says("anchor: none");
+    let said =
+        scene.run(&format!("log verify {url} --since kept")).exits(1).says("ends at 4").said();
+    assert!(!said.contains(&password()));
+    schema.sql("ALTER TABLE _agent_store_log ENABLE ROW LEVEL SECURITY");
+    scene.run(&format!("log verify {url}")).exits(1).says("row security");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn the_certificate_is_checked_and_the_password_may_come_from_the_environment() {
+    let (scene, schema) = initialised();
+    let list = |roots: &str, password: &str| {
+        let (port, roots) = (port(), server::file(roots));
+        let url = format!(
+            "postgres://admin@127.0.0.1:{port}/postgres?sslmode=verify-full&sslrootcert={}",
+            roots.display()
+        );
+        let mut command = scene.command(&format!("log list {url}"));
+        let ran = Ran::of(
+            command
+                .env("PGPASSWORD", password)
+                .env("PGOPTIONS", format!("-csearch_path={}", schema.name)),
+            "",
+        );
+        assert!(!ran.said().contains(password));
+        ran
+    };
+    list("ca.pem", &password()).exits(0);
+    list("other-ca.pem", &password()).exits(2).says("TLS failed");
+    list("ca.pem", "SECRET").exits(2).says("authentication failed");
+}
