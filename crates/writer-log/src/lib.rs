@@ -38,4 +38,6 @@ pub use crate::postgres::PostgresOptions;
 pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};
 #[cfg(feature = "sqlite")]
 pub use crate::sqlite::{Access, Durability, SqliteOptions};
-use crate::store::{Cell, LastRow, NewRow, NodeId, Store, StoredCheckpoint, StoredRow};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+use crate::store::LastRow;
+use crate::store::{Cell, NewRow, NodeId, Store, StoredCheckpoint, StoredRow};

@@ -5,6 +5,7 @@ mod behaviour;
 mod support;
 
 mod formats;
+mod own_store;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod sqlite;
