@@ -41,6 +41,8 @@ struct Appends {
 enum Job {
     Append(Contender, Appends),
     Verify(Contender, PathBuf),
+    /// Without our search of the whole file for hidden rows, which agent-store does not make either.
+    VerifyLinks(PathBuf),
     VerifyAgainst(PathBuf),
     Prove(PathBuf),
     Checkpoint(PathBuf),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
     measure::main(plan, |job| match job {
         Job::Append(contender, appends) => append(contender, appends),
         Job::Verify(contender, path) => verify(contender, &path),
+        Job::VerifyLinks(path) => verify_links(&path),
         Job::VerifyAgainst(path) => verify_against(&path),
         Job::Prove(path) => prove(&path),
         Job::Checkpoint(path) => checkpoint(&path),
@@ -78,10 +81,12 @@ fn plan(run: &mut Run) -> Result<()> {
     let name = "log: verify 1M entries";
     if run.wants(name) {
         let path = prepared(MILLION)?;
-        let [ours, theirs, limit] =
-            run.take_turns(CONTENDERS.map(|who| Job::Verify(who, path.clone())))?;
+        let [ours, theirs, limit] = CONTENDERS.map(|who| Job::Verify(who, path.clone()));
+        let [ours, theirs, limit, links] =
+            run.take_turns([ours, theirs, limit, Job::VerifyLinks(path)])?;
         let row = Row::new(name, ours).theirs(theirs).limit(limit);
         run.report(row.target(Target::Speedup(5.0)))?;
+        run.report(Row::new(format!("{name}, check_storage off"), links).theirs(theirs))?;
         let row = Row::new(format!("{name}, memory"), ours).theirs(theirs);
         run.report(row.target(Target::PeakBelowMib(32)))?;
     }
@@ -206,6 +211,13 @@ fn verify(contender: Contender, path: &Path) -> Result<Duration> {
         Ok(())
     });
     outcome.map(|()| time)
+}
+
+fn verify_links(path: &Path) -> Result<Duration> {
+    let (chain, options) = (chain()?, VerifyOptions::new().check_storage(false));
+    let (report, time) = measure::time(|| Log::open_read_only(path)?.verify(&chain, &options));
+    ensure!(report.is_ok_and(|report| report.is_verified() && report.entries == MILLION));
+    Ok(time)
 }
 
 fn verify_against(path: &Path) -> Result<Duration> {
