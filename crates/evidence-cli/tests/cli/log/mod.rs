@@ -9,6 +9,7 @@ mod shared;
 mod verify;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Child, ChildStdin, Command};
 
 use crate::scene::{Ran, Scene, numbered};
@@ -30,6 +31,14 @@ fn checkpointed(count: u64) -> Scene {
 #[track_caller]
 fn keep(scene: &Scene, file: &str, arguments: &str) {
     scene.write(file, scene.run(arguments).exits(0).0.stdout);
+}
+
+/// The shell blocks of a page under docs/, as one script that stops at a failure.
+fn manual(scene: &Scene, page: &str) -> Command {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
+    let text = std::fs::read_to_string(path).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    scene.shell(&format!("set -e; PATH=${{EVIDENCE%/*}}:$PATH\n{}", blocks.collect::<String>()))
 }
 
 /// A `log append` whose input stays open.

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use self::relay::{Fate, Relay};
 use self::server::{Schema, password, port};
-use super::{Appending, CHAIN, keep, shared};
+use super::{Appending, CHAIN, keep, manual, shared};
 use crate::scene::{Ran, Scene, eventually, numbered};
 
 const COMMIT: &str = "COMMIT\0";
@@ -236,4 +236,18 @@ fn the_certificate_is_checked_and_the_password_may_come_from_the_environment() {
     list("ca.pem", &password()).exits(0);
     list("other-ca.pem", &password()).exits(2).says("TLS failed");
     list("ca.pem", "SECRET").exits(2).says("authentication failed");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn the_manual_runs_as_written() {
+    let scene = Scene::new();
+    scene.write("ca.pem", std::fs::read(server::file("ca.pem")).unwrap());
+    // The `psql` that is found first is the one for the throwaway server.
+    assert!(server::file("psql").is_file());
+    let path = format!("{}:{}", server::file("").display(), std::env::var("PATH").unwrap());
+    let mut script = manual(&scene, "postgres.md");
+    script.env("PATH", path).env("SERVER", format!("127.0.0.1:{}", port()));
+    script.env("OWNER_PASSWORD", "it's mine").env("AGENT_PASSWORD", "p@ss/w\u{f6}rd");
+    Ran::of(&mut script, "").exits(0).says("anchor: signature");
 }
