@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Appending, CHAIN, ORIGIN, keep};
-use crate::scene::{Scene, numbered};
+use crate::scene::{Scene, eventually, numbered};
 
 /// Gives the last checkpoint without its signature, for comparing stores.
 pub(super) fn append_checkpoint_and_prove(scene: &Scene, target: &str) -> String {
@@ -55,11 +55,18 @@ pub(super) fn processes_append(
     chains: u64,
 ) {
     let lines_of = |process: u64| process * each..(process + 1) * each;
+    let have_all_started = || {
+        let ran = scene.run(&format!("log verify {target} --json"));
+        ran.0.status.success() && ran.json()["entries"].as_u64() >= Some(processes * 10)
+    };
     let append = |process: u64| {
         let arguments = format!("log append {target} --stream s --writer {}", process % chains);
         let mut append = Appending::start(&mut scene.command(&arguments));
         for first in lines_of(process).step_by(10) {
             append.send(numbered(first..first + 10));
+            if first == process * each {
+                eventually("every process to start", have_all_started);
+            }
             thread::sleep(Duration::from_millis(4));
         }
         let ran = append.finish().exits(0).says(&format!("appended {each} entries"));
