@@ -1,0 +1,6 @@
+//! The library in process. The command's tests cover signals, crashes and tampering.
+
+mod properties;
+mod reading;
+mod recording;
+mod scene;
