@@ -10,7 +10,7 @@ use crate::text::{excerpt, shown};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why something could not be done. A folder that fails its check is a [`Report`](crate::Report).
+/// Why something could not be done. A folder that fails its check is a [`VerifyReport`](crate::VerifyReport).
 #[derive(Debug)]
 pub struct Error(Box<Inner>);
 

@@ -6,7 +6,7 @@ use crate::format::MAX_PACK_BYTES;
 use crate::options::{CreateOptions, VerifyOptions};
 use crate::pack::{Pack, PackBytes};
 use crate::place::{self, Held, Places};
-use crate::report::{FileKind, Report};
+use crate::report::{FileKind, VerifyReport};
 #[cfg(feature = "sign")]
 use crate::sign::{self, PublicKey, SignatureVerdict, SigningKey};
 use crate::tree::Tree;
@@ -150,7 +150,7 @@ impl Folder {
     /// # Errors
     /// [`OtherSession`](crate::ErrorKind::OtherSession) for the pack of another
     /// [session](Self::session), or anything that cannot be read.
-    pub fn verify(&self, pack: &Pack, options: &VerifyOptions<'_>) -> Result<Report, Error> {
+    pub fn verify(&self, pack: &Pack, options: &VerifyOptions<'_>) -> Result<VerifyReport, Error> {
         verify::verify(self, pack, options)
     }
 

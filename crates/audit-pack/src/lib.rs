@@ -34,7 +34,7 @@ pub use crate::options::{CreateOptions, VerifyOptions};
 pub use crate::pack::{Entry, Pack, PackBytes, Summary};
 pub use crate::path::{EntryPath, FoundPath};
 pub use crate::progress::Progress;
-pub use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Report, Unlisted};
+pub use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
 #[cfg(feature = "sign")]
 pub use crate::sign::{
     Fingerprint, PublicKey, SecretText, SignatureFault, SignatureVerdict, SigningKey,

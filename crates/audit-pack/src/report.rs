@@ -12,7 +12,7 @@ use crate::text::excerpt;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 #[non_exhaustive]
-pub struct Report {
+pub struct VerifyReport {
     /// Listed, and not as the pack describes.
     pub mismatches: Vec<Mismatch>,
     /// Listed, and not there.
@@ -21,7 +21,7 @@ pub struct Report {
     pub unaccounted: Vec<Unlisted>,
 }
 
-impl Report {
+impl VerifyReport {
     /// Whether every listed file is there, unchanged. Additions do not count against this.
     #[must_use]
     pub fn is_verified(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::path::EntryPath;
 use crate::place::{Held, MAX_SIGNATURE_BYTES, Place};
 use crate::platform;
 use crate::progress::{FileProgress, Tracker};
-use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Report, Unlisted};
+use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
 use crate::tree::{Reached, Tree};
 use crate::workers::{self, Worker};
 
@@ -33,7 +33,11 @@ impl From<Reason> for Outcome {
     }
 }
 
-pub(crate) fn verify(folder: &Folder, pack: &Pack, options: &VerifyOptions<'_>) -> Result<Report> {
+pub(crate) fn verify(
+    folder: &Folder,
+    pack: &Pack,
+    options: &VerifyOptions<'_>,
+) -> Result<VerifyReport> {
     folder.check_session(pack)?;
     let tree = Tree::open(folder.path())?;
     let entries = pack.entries();
@@ -69,7 +73,7 @@ pub(crate) fn verify(folder: &Folder, pack: &Pack, options: &VerifyOptions<'_>) 
     }
     excuse_the_pack(folder, pack, &mut unaccounted)?;
     hints::suggest_names(&mut missing, &unaccounted);
-    Ok(Report { mismatches, missing, unaccounted })
+    Ok(VerifyReport { mismatches, missing, unaccounted })
 }
 
 /// What was found under each entry's path, and what was found under none. Both inputs are sorted.

@@ -48,7 +48,7 @@ impl Tasks {
     }
 
     fn batch(&self, operation: Operation, expected: Status) {
-        let report = run_batch(operation, [&self.root], &BatchOptions::new(), |_| {});
+        let report = run_batch(operation, [&self.root], &BatchOptions::new());
         assert_eq!(report.count(expected), self.folders.len());
     }
 

@@ -9,7 +9,7 @@ use crate::assess::assess_open;
 use crate::discover::Found;
 use crate::folder::Folder;
 use crate::verify::{verify_against, verify_open};
-use crate::{Error, Record, Verification, Warning, migrate, rollback};
+use crate::{Error, Record, VerifyReport, Warning, migrate, rollback};
 
 /// Writers spend most of their time waiting for syncs, and a file system commits those that wait
 /// together in one go. So they gain from more threads than there are cores.
@@ -30,13 +30,22 @@ pub enum Operation {
 }
 
 /// Options for [`run_batch`].
-#[derive(Debug, Clone, Default)]
+#[derive(Default)]
 #[must_use]
-pub struct BatchOptions {
+pub struct BatchOptions<'a> {
     threads: usize,
+    progress: Option<Box<Callback<'a>>>,
 }
 
-impl BatchOptions {
+type Callback<'a> = dyn Fn(Progress<'_>) + Send + Sync + 'a;
+
+impl fmt::Debug for BatchOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BatchOptions").field("threads", &self.threads).finish_non_exhaustive()
+    }
+}
+
+impl<'a> BatchOptions<'a> {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -46,6 +55,12 @@ impl BatchOptions {
     /// least 16 for the operations that wait for the disk.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
+        self
+    }
+
+    /// Hears of each folder as it finishes, on the thread that called [`run_batch`].
+    pub fn progress(mut self, report: impl Fn(Progress<'_>) + Send + Sync + 'a) -> Self {
+        self.progress = Some(Box::new(report));
         self
     }
 
@@ -103,7 +118,7 @@ pub struct FolderReport {
     /// The record that it earns, has or had, unless it was refused or failed.
     pub record: Option<Record>,
     /// For [`Operation::Assess`]: whether it has a record and matches it, if that could be told.
-    pub verification: Option<Verification>,
+    pub verification: Option<VerifyReport>,
     /// Oddities that do not change the verdict.
     pub warnings: Vec<Warning>,
 }
@@ -150,13 +165,10 @@ pub struct Progress<'a> {
 /// A folder with any one of the five sources, or with a record, counts as a task folder, so one that
 /// is incomplete is refused and not passed over. A path that leads to no task folder is reported as
 /// [`Status::Failed`]. No folder stops another, and each is synced just as it would be alone.
-///
-/// `progress` is called on the calling thread, once for each folder as it finishes.
 pub fn run_batch(
     operation: Operation,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    options: &BatchOptions,
-    mut progress: impl FnMut(Progress<'_>),
+    options: &BatchOptions<'_>,
 ) -> BatchReport {
     let mut found = Found::default();
     paths.into_iter().for_each(|path| found.search(path.as_ref()));
@@ -168,7 +180,9 @@ pub fn run_batch(
         Err(error) => FolderReport::stopped(error.path().to_owned(), error),
     };
     in_parallel(found.folders, options.threads_for(operation), work, |index, report| {
-        progress(Progress { done: finished.len() + 1, total, latest: &report });
+        if let Some(progress) = &options.progress {
+            progress(Progress { done: finished.len() + 1, total, latest: &report });
+        }
         finished.push((index, report));
     });
     finished.sort_by_cached_key(|(index, _)| *index);

@@ -33,4 +33,4 @@ pub use crate::error::{Error, ErrorKind};
 pub use crate::migrate::{Migration, migrate, rollback};
 pub use crate::record::{Artifact, Record};
 pub use crate::source::Source;
-pub use crate::verify::{Finding, Verification, verify};
+pub use crate::verify::{Finding, VerifyReport, verify};

@@ -13,7 +13,7 @@ use crate::{Artifact, Record, Source, Warning};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 #[non_exhaustive]
-pub struct Verification {
+pub struct VerifyReport {
     /// The record in the folder, if there is one that can be read.
     pub record: Option<Record>,
     /// Everything that stands between the folder and a match.
@@ -74,7 +74,7 @@ impl fmt::Display for Finding {
     }
 }
 
-impl Verification {
+impl VerifyReport {
     /// Whether there is a record, and the folder matches it.
     #[must_use]
     pub fn is_verified(&self) -> bool {
@@ -106,21 +106,21 @@ impl Verification {
 /// ids are the receipt's. It writes nothing and takes no lock.
 ///
 /// The rules of [`assess`](crate::assess) are not applied again. A record is not signed, so this
-/// shows that the folder agrees with itself: compare [`Verification::record`] with a copy kept
+/// shows that the folder agrees with itself: compare [`VerifyReport::record`] with a copy kept
 /// elsewhere to rule out that someone migrated it anew.
 ///
 /// # Errors
 /// The folder is a symbolic link, or it or one of its files cannot be read.
-pub fn verify(folder: impl AsRef<Path>) -> Result<Verification, Error> {
+pub fn verify(folder: impl AsRef<Path>) -> Result<VerifyReport, Error> {
     verify_open(&Folder::open(folder.as_ref())?)
 }
 
-pub(crate) fn verify_open(folder: &Folder<'_>) -> Result<Verification, Error> {
+pub(crate) fn verify_open(folder: &Folder<'_>) -> Result<VerifyReport, Error> {
     check_record(folder, |recorded| compare_with_files(folder, recorded))
 }
 
 /// Like [`verify_open`], for sources that have just been read and gave `actual`.
-pub(crate) fn verify_against(folder: &Folder<'_>, actual: &Record) -> Result<Verification, Error> {
+pub(crate) fn verify_against(folder: &Folder<'_>, actual: &Record) -> Result<VerifyReport, Error> {
     check_record(folder, |recorded| {
         let pairs = recorded.source_artifacts.iter().zip(&actual.source_artifacts);
         let changed = pairs.filter(|(then, now)| then != now);
@@ -135,22 +135,22 @@ pub(crate) fn verify_against(folder: &Folder<'_>, actual: &Record) -> Result<Ver
 fn check_record(
     folder: &Folder<'_>,
     compare: impl FnOnce(&Record) -> Result<Vec<Finding>, Error>,
-) -> Result<Verification, Error> {
+) -> Result<VerifyReport, Error> {
     let parse =
         |bytes: Vec<u8>| Ok((folder.parse(Record::FILE_NAME, &bytes, Record::read)?, bytes));
     let (record, bytes) = match folder.read_record().and_then(|bytes| bytes.map(parse).transpose())
     {
         Ok(Some(read)) => read,
-        Ok(None) => return Ok(Verification::without_record(Finding::NoRecord)),
+        Ok(None) => return Ok(VerifyReport::without_record(Finding::NoRecord)),
         Err(error) if error.is_refusal() => {
-            return Ok(Verification::without_record(Finding::BadRecord { reason: error.reason() }));
+            return Ok(VerifyReport::without_record(Finding::BadRecord { reason: error.reason() }));
         }
         Err(error) => return Err(error),
     };
     let findings = compare(&record)?;
     let is_reformatted = findings.is_empty() && bytes != record.to_json().as_bytes();
     let warnings = Vec::from_iter(is_reformatted.then_some(Warning::RecordReformatted));
-    Ok(Verification { record: Some(record), findings, warnings })
+    Ok(VerifyReport { record: Some(record), findings, warnings })
 }
 
 fn compare_with_files(folder: &Folder<'_>, record: &Record) -> Result<Vec<Finding>, Error> {

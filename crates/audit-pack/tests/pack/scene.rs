@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use audit_pack::{CreateOptions, Error, Folder, Pack, Report, Summary, VerifyOptions};
+use audit_pack::{CreateOptions, Error, Folder, Pack, Summary, VerifyOptions, VerifyReport};
 use proptest::test_runner::{Config, RngSeed};
 use rustix::fs::{CWD, FileType, Mode};
 use tempfile::TempDir;
@@ -110,7 +110,7 @@ impl Scene {
         seal(&self.folder).unwrap()
     }
 
-    pub(crate) fn verify(&self) -> Report {
+    pub(crate) fn verify(&self) -> VerifyReport {
         verify(&self.folder)
     }
 
@@ -130,12 +130,12 @@ pub(crate) fn seal(folder: &Folder) -> Result<Pack, Error> {
     folder.write_pack(&pack).map(|()| pack)
 }
 
-pub(crate) fn verify(folder: &Folder) -> Report {
+pub(crate) fn verify(folder: &Folder) -> VerifyReport {
     folder.verify(&folder.read_pack().unwrap().parse().unwrap(), &VerifyOptions::new()).unwrap()
 }
 
 /// `!` marks a mismatch, `-` a missing file and `+` an unaccounted one.
-pub(crate) fn findings(report: &Report) -> Vec<String> {
+pub(crate) fn findings(report: &VerifyReport) -> Vec<String> {
     let lines: Vec<_> = (report.mismatches.iter().map(|it| format!("! {it}")))
         .chain(report.missing.iter().map(|it| format!("- {it}")))
         .chain(report.unaccounted.iter().map(|it| format!("+ {it}")))

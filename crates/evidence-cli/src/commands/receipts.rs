@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use evidence_digest::{PrefixedSha256, Sha256Digest};
 use receipt_migration::{
-    BatchOptions, BatchReport, Error, ErrorKind, FolderReport, Operation, Status, Verification,
+    BatchOptions, BatchReport, Error, ErrorKind, FolderReport, Operation, Status, VerifyReport,
     run_batch,
 };
 use serde_json::{Value, json};
@@ -83,11 +83,13 @@ impl Args {
             Action::Migrate(folders) => (Operation::Migrate, "migrate", folders),
             Action::Rollback(folders) => (Operation::Rollback, "rollback", folders),
         };
-        let options = BatchOptions::new().threads(folders.threads.map_or(0, NonZero::get));
-        let bar = Bar::of_items(name);
-        let batch = run_batch(operation, &folders.paths, &options, move |progress| {
-            bar.show(progress.done as u64, progress.total as u64);
-        });
+        let batch = {
+            let bar = Bar::of_items(name);
+            let options = BatchOptions::new()
+                .threads(folders.threads.map_or(0, NonZero::get))
+                .progress(move |progress| bar.show(progress.done as u64, progress.total as u64));
+            run_batch(operation, &folders.paths, &options)
+        };
         if folders.json {
             output::print_json(&batch_json(name, &batch))?;
         } else {
@@ -146,7 +148,7 @@ enum RecordState {
 }
 
 impl RecordState {
-    fn of(verification: &Verification) -> Self {
+    fn of(verification: &VerifyReport) -> Self {
         match (verification.has_record(), verification.is_verified()) {
             (_, true) => Self::Matches,
             (true, false) => Self::Differs,

@@ -1,4 +1,4 @@
-use audit_pack::Report;
+use audit_pack::VerifyReport;
 use evidence_digest::Sha256Digest;
 use serde::Serialize;
 use writer_log::Origin;
@@ -32,7 +32,7 @@ pub struct Verdict {
     /// The digest of the pack, if there is one.
     pub pack_digest: Option<Sha256Digest>,
     /// How the files compare with the pack, if there is a usable one.
-    pub files: Option<Report>,
+    pub files: Option<VerifyReport>,
     /// How many files that pack lists.
     pub files_listed: u64,
     /// The session's id, if the folder is a recorded session.

@@ -11,7 +11,7 @@ use receipt_migration::{
 use crate::scene::{LOCK, RECORD, Task, write_task};
 
 fn run(operation: Operation, paths: &[&Path]) -> BatchReport {
-    run_batch(operation, paths, &BatchOptions::new(), |_| {})
+    run_batch(operation, paths, &BatchOptions::new())
 }
 
 fn statuses(report: &BatchReport) -> Vec<Status> {
@@ -33,12 +33,14 @@ fn a_bad_folder_stops_no_other_and_the_order_is_fixed() {
             (Operation::Assess, AlreadyMigrated),
             (Operation::Rollback, RolledBack),
         ] {
-            let mut seen = Vec::new();
-            let options = BatchOptions::new().threads(threads);
-            let report = run_batch(operation, [&root], &options, |progress| {
+            let seen = std::sync::Mutex::new(Vec::new());
+            let options = BatchOptions::new().threads(threads).progress(|progress| {
+                let mut seen = seen.lock().unwrap();
                 seen.push(progress.latest.folder.clone());
                 assert_eq!((progress.done, progress.total), (seen.len(), 12));
             });
+            let report = run_batch(operation, [&root], &options);
+            let mut seen = seen.lock().unwrap().clone();
             let mut expected = [good; 12];
             expected[4] = Refused;
             assert_eq!(statuses(&report), expected);

@@ -72,12 +72,12 @@ fn a_linked_folder_is_refused_however_it_is_typed() {
         let errors =
             [assess(&link).err(), migrate(&link).err(), rollback(&link).err(), verify(&link).err()];
         assert_eq!(errors.map(|error| error.unwrap().kind()), [ErrorKind::FileType; 4]);
-        let report = run_batch(Operation::Migrate, [link], &BatchOptions::new(), |_| {});
+        let report = run_batch(Operation::Migrate, [link], &BatchOptions::new());
         assert_eq!((report.folders.len(), report.count(Status::Refused)), (1, 1));
     }
     assert!(!task.path(LOCK).exists());
 
-    let report = run_batch(Operation::Assess, [&task.root], &BatchOptions::new(), |_| {});
+    let report = run_batch(Operation::Assess, [&task.root], &BatchOptions::new());
     assert_eq!([Status::Refused, Status::Ready].map(|status| report.count(status)), [1, 1]);
 }
 
