@@ -174,7 +174,7 @@ impl Locked<'_> {
         self.folder.dir.remove(name).map_err(self.folder.cannot("remove", name))
     }
 
-    pub(crate) fn sync_and_unlock(self) -> Result<(), Error> {
+    pub(crate) fn sync(&self) -> Result<(), Error> {
         let Folder { path, dir } = self.folder;
         dir.sync().map_err(|error| Error::new(path, Cause::Io { action: "sync the folder", error }))
     }

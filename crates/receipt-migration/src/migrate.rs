@@ -45,7 +45,7 @@ pub fn migrate(folder: impl AsRef<Path>) -> Result<Migration, Error> {
         lock.publish_record(&record.to_json())?;
     }
     // Also when the record was there: the run that linked it may have died before this step.
-    lock.sync_and_unlock()?;
+    lock.sync()?;
     Ok(Migration { record, already_migrated, warnings })
 }
 
@@ -58,9 +58,14 @@ pub fn migrate(folder: impl AsRef<Path>) -> Result<Migration, Error> {
 pub fn rollback(folder: impl AsRef<Path>) -> Result<Record, Error> {
     let folder = Folder::open(folder.as_ref())?;
     let lock = folder.lock()?;
-    let record = verify_open(&folder)?.require_match(&folder)?.clone();
+    let verification = verify_open(&folder)?;
+    if !verification.has_record() {
+        // The run that removed it may have died before making that durable.
+        lock.sync()?;
+    }
+    let record = verification.require_match(&folder)?.clone();
     lock.clear_staged()?;
     lock.remove_record()?;
-    lock.sync_and_unlock()?;
+    lock.sync()?;
     Ok(record)
 }
