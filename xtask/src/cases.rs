@@ -1,8 +1,9 @@
-//! The tally of one suite.
+//! A tally of checks, in named groups.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -15,13 +16,13 @@ struct Group {
 }
 
 #[derive(Default)]
-pub(super) struct Cases {
+pub(crate) struct Cases {
     groups: BTreeMap<String, Group>,
 }
 
 impl Cases {
     /// Runs one case. An error or a panic fails it, and no other.
-    pub(super) fn check(&mut self, group: &str, name: &str, case: impl FnOnce() -> Result<()>) {
+    pub(crate) fn check(&mut self, group: &str, name: &str, case: impl FnOnce() -> Result<()>) {
         let group = self.groups.entry(group.to_owned()).or_default();
         match catch_unwind(AssertUnwindSafe(case)).unwrap_or_else(|_| Err(anyhow!("panicked"))) {
             Ok(()) => group.passed += 1,
@@ -29,19 +30,19 @@ impl Cases {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.groups.is_empty()
     }
 
-    pub(super) fn passed(&self) -> usize {
+    pub(crate) fn passed(&self) -> usize {
         self.groups.values().map(|group| group.passed).sum()
     }
 
-    pub(super) fn failed(&self) -> usize {
+    pub(crate) fn failed(&self) -> usize {
         self.groups.values().map(|group| group.failures.len()).sum()
     }
 
-    pub(super) fn print(&self, suite: &str) {
+    pub(crate) fn print(&self, suite: &str) {
         let row = |(name, group): (&String, &Group)| {
             [format!("  {name}"), group.passed.to_string(), group.failures.len().to_string()]
         };
@@ -55,8 +56,14 @@ impl Cases {
     }
 }
 
+/// Prints the closing line. No check at all is no success.
+pub(crate) fn conclude(passed: usize, failed: usize) -> ExitCode {
+    println!("{passed} passed, {failed} failed");
+    if passed > 0 && failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
 /// Fails a case with both values unless they are equal.
-pub(super) fn expect_eq<T: PartialEq + Debug>(what: &str, expected: T, actual: T) -> Result<()> {
+pub(crate) fn expect_eq<T: PartialEq + Debug>(what: &str, expected: T, actual: T) -> Result<()> {
     ensure!(expected == actual, "{what}\n    expected: {expected:?}\n    actual:   {actual:?}");
     Ok(())
 }

@@ -2,12 +2,18 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod cargo;
+mod cases;
 mod conformance;
+mod faults;
 mod files;
+mod package;
 mod peers;
 #[cfg(unix)]
 mod postgres;
+mod scene;
 mod table;
+mod tidy;
 
 use std::process::ExitCode;
 
@@ -18,10 +24,16 @@ use clap::Parser;
 enum Chore {
     /// Run the conformance cases in fixtures/, or in another folder laid out like it
     Conformance(conformance::Args),
+    /// Fail and kill the command at each write, sync, rename, link and unlink (needs strace)
+    Faults(faults::Args),
     /// Run the benchmarks and print one table
     Bench(bench::Args),
     /// Check that the published originals and our crates read what the other writes
     Interop,
+    /// Check that each crate is light, builds alone with each feature, and has its front page
+    Tidy(tidy::Args),
+    /// Package the crates, then use and install the packages outside the checkout
+    Package,
     /// Run the tests that need PostgreSQL, against a throwaway server
     #[cfg(unix)]
     Postgres(postgres::Args),
@@ -30,7 +42,10 @@ enum Chore {
 fn main() -> ExitCode {
     let done = match Chore::parse() {
         Chore::Conformance(args) => conformance::run(&args),
+        Chore::Faults(args) => faults::run(&args),
         Chore::Bench(args) => bench::run(&args),
+        Chore::Tidy(args) => tidy::run(&args),
+        Chore::Package => package::run(),
         Chore::Interop => peers::interop(),
         #[cfg(unix)]
         Chore::Postgres(args) => postgres::run(&args),

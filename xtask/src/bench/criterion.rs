@@ -8,33 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::figures::{Contender, Scenario, Work};
-use super::json_output;
+use crate::cargo::{self, Message, Package, TargetKind};
 use crate::files;
-
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Crate>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Crate {
-    pub(super) name: String,
-    manifest_path: PathBuf,
-    targets: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    kind: Vec<String>,
-}
-
-/// A line of cargo's build log. Only those about a built program have all of these.
-#[derive(Deserialize)]
-struct Message {
-    manifest_path: Option<PathBuf>,
-    target: Option<Target>,
-    executable: Option<PathBuf>,
-}
 
 #[derive(Deserialize)]
 struct Benchmark {
@@ -54,41 +29,25 @@ struct Estimate {
 }
 
 pub(super) struct Bench<'a> {
-    owner: &'a Crate,
+    owner: &'a Package,
     executable: PathBuf,
 }
 
-impl Target {
-    fn is_bench(&self) -> bool {
-        self.kind == ["bench"]
-    }
-}
-
-fn cargo(args: &[&str]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(files::workspace_root()).args(args);
-    cargo
-}
-
 /// The crates that have benchmarks.
-pub(super) fn crates() -> Result<Vec<Crate>> {
-    let metadata: Vec<Metadata> =
-        json_output(&mut cargo(&["metadata", "--no-deps", "--format-version=1"]))?;
-    let crates = metadata.into_iter().flat_map(|metadata| metadata.packages);
-    Ok(crates.filter(|it| it.targets.iter().any(Target::is_bench)).collect())
+pub(super) fn crates() -> Result<Vec<Package>> {
+    Ok(cargo::published()?.packages.into_iter().filter(|it| it.has(TargetKind::Bench)).collect())
 }
 
 /// Builds everything before anything runs, so that no compiler competes with a measurement.
-pub(super) fn build<'a>(crates: &'a [Crate], only: Option<&Crate>) -> Result<Vec<Bench<'a>>> {
-    let mut build = cargo(&["bench", "--no-run", "--all-features", "--bench=*"]);
-    build.arg("--message-format=json-render-diagnostics");
+pub(super) fn build<'a>(crates: &'a [Package], only: Option<&Package>) -> Result<Vec<Bench<'a>>> {
+    let mut build = cargo::command(&["bench", "--no-run", "--all-features", "--bench=*"]);
     build.arg(only.map_or("--workspace".to_owned(), |it| format!("--package={}", it.name)));
     let bench = |Message { manifest_path, target, executable }| {
-        target.filter(Target::is_bench)?;
+        target.filter(|target| target.is(TargetKind::Bench))?;
         let owner = crates.iter().find(|it| Some(&it.manifest_path) == manifest_path.as_ref())?;
         Some(Bench { owner, executable: executable? })
     };
-    let mut benches: Vec<_> = json_output(&mut build)?.into_iter().filter_map(bench).collect();
+    let mut benches: Vec<_> = cargo::build(&mut build)?.into_iter().filter_map(bench).collect();
     benches.sort_by_key(|bench| (&bench.owner.name, bench.executable.clone()));
     Ok(benches)
 }

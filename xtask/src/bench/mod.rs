@@ -4,10 +4,9 @@ mod criterion;
 mod figures;
 mod peer_rows;
 
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Result, ensure};
 
 use crate::peers::PEERS;
 
@@ -46,15 +45,4 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     ensure!(errors.is_empty(), "not every benchmark ran");
     ensure!(!scenarios.is_empty(), "no benchmark matches {only:?}");
     Ok(ExitCode::SUCCESS)
-}
-
-/// Runs a program whose output is JSON values, and leaves its progress on the terminal.
-fn json_output<T: DeserializeOwned>(command: &mut Command) -> Result<Vec<T>> {
-    let output = command.stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
-    let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-    values
-        .collect::<Result<_, _>>()
-        .with_context(|| format!("cannot parse the output of {command:?}"))
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::figures::{Contender, Scenario};
+use crate::cargo;
 use crate::peers::Peer;
 
 #[derive(Deserialize)]
@@ -20,7 +21,7 @@ struct Row {
 }
 
 pub(super) fn run(peer: &Peer, filter: &str) -> Result<Vec<Scenario>> {
-    let rows = super::json_output(peer.command("bench").args(["--json", "--only", filter]))?;
+    let rows = cargo::json_output(peer.command("bench").args(["--json", "--only", filter]))?;
     Ok(rows.into_iter().map(scenario).collect())
 }
 

@@ -1,12 +1,12 @@
 //! Runs cases that are data. Each suite reads the folder of its own name.
 
 mod audit_pack;
-mod cases;
 mod digest;
 mod event_projector;
 mod proofs;
 mod receipt_migration;
 mod span_restore;
+mod stored;
 mod streams;
 mod writer_log;
 
@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 
-use self::cases::{Cases, expect_eq};
+use crate::cases::{Cases, conclude, expect_eq};
 use crate::files;
 
 type Suite = fn(&Path, &mut Cases) -> Result<()>;
@@ -27,6 +27,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("proofs", proofs::run),
     ("receipt-migration", receipt_migration::run),
     ("span-restore", span_restore::run),
+    ("stored", stored::run),
     ("streams", streams::run),
     ("writer-log", writer_log::run),
 ];
@@ -67,6 +68,5 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if passed + failed == 0 {
         eprintln!("error: no cases in {}", corpus.display());
     }
-    println!("{passed} passed, {failed} failed");
-    Ok(if passed > 0 && failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(conclude(passed, failed))
 }

@@ -1,0 +1,117 @@
+//! Calling cargo.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::files;
+
+/// Cargo with `args`, in the workspace.
+pub(crate) fn command(args: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(files::workspace_root()).args(args);
+    cargo
+}
+
+/// Runs a program that must succeed, and leaves its progress on the terminal.
+pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    Ok(output.stdout)
+}
+
+/// Like [`output`], for a program that prints JSON values.
+pub(crate) fn json_output<T: DeserializeOwned>(command: &mut Command) -> Result<Vec<T>> {
+    let values: Result<_, _> =
+        serde_json::Deserializer::from_slice(&output(command)?).into_iter().collect();
+    values.with_context(|| format!("cannot parse the output of {command:?}"))
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Metadata {
+    pub(crate) packages: Vec<Package>,
+    pub(crate) target_directory: PathBuf,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Package {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) manifest_path: PathBuf,
+    pub(crate) targets: Vec<Target>,
+    pub(crate) dependencies: Vec<Dependency>,
+    pub(crate) features: std::collections::BTreeMap<String, Vec<String>>,
+    /// Empty for a package that is not to be published.
+    publish: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Dependency {
+    pub(crate) name: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Target {
+    kind: Vec<TargetKind>,
+    pub(crate) name: String,
+    #[serde(default, rename = "required-features")]
+    pub(crate) required_features: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TargetKind {
+    Lib,
+    Bin,
+    Example,
+    Bench,
+    #[serde(other)]
+    Other,
+}
+
+/// A line of cargo's build log. Only those about a built program have all of these.
+#[derive(Deserialize)]
+pub(crate) struct Message {
+    pub(crate) manifest_path: Option<PathBuf>,
+    pub(crate) target: Option<Target>,
+    pub(crate) executable: Option<PathBuf>,
+}
+
+impl Target {
+    pub(crate) fn is(&self, kind: TargetKind) -> bool {
+        self.kind.contains(&kind)
+    }
+}
+
+impl Package {
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.manifest_path.with_file_name(name)
+    }
+
+    pub(crate) fn has(&self, kind: TargetKind) -> bool {
+        self.targets.iter().any(|target| target.is(kind))
+    }
+}
+
+/// The workspace, less the packages that are never published.
+pub(crate) fn published() -> Result<Metadata> {
+    let mut cargo = command(&["metadata", "--no-deps", "--format-version=1"]);
+    let mut metadata: Metadata = json_output(&mut cargo)?.pop().context("cargo printed nothing")?;
+    metadata.packages.retain(|package| package.publish.as_ref().is_none_or(|to| !to.is_empty()));
+    Ok(metadata)
+}
+
+/// Runs a build, and tells what it made.
+pub(crate) fn build(command: &mut Command) -> Result<Vec<Message>> {
+    json_output(command.arg("--message-format=json-render-diagnostics"))
+}
+
+/// Builds the `evidence` command.
+pub(crate) fn build_evidence() -> Result<PathBuf> {
+    let built = build(&mut command(&["build", "--package=evidence-cli"]))?;
+    built.into_iter().find_map(|message| message.executable).context("cargo built no program")
+}

@@ -1,0 +1,128 @@
+//! Keeps each crate light, independent and ready to publish.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::cargo::{self, Package, TargetKind};
+use crate::cases::{Cases, conclude};
+use crate::files;
+
+const DIGEST: &str = "evidence-digest";
+/// The crates that can be adopted alone, with the most crates that each may pull in by default.
+const LIBRARIES: [(&str, usize); 6] = [
+    (DIGEST, 10),
+    ("audit-pack", 36),
+    ("event-projector", 20),
+    ("receipt-migration", 16),
+    ("span-restore", 30),
+    ("writer-log", 32),
+];
+const _: () = {
+    let mut index = 0;
+    while index < LIBRARIES.len() {
+        assert!(LIBRARIES[index].1 <= 40, "no library may be allowed more than 40 crates");
+        index += 1;
+    }
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Only check that the libraries compile for this other platform, whose standard library is installed
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let packages = cargo::published()?.packages;
+    let mut cases = Cases::default();
+    for package in &packages {
+        let name = &package.name;
+        if let Some(target) = &args.target {
+            if package.has(TargetKind::Lib) {
+                cases.check(target, name, || compiles_for(package, target));
+            }
+            continue;
+        }
+        cases.check("front page and example", name, || is_presentable(package));
+        cases.check("hashes through evidence-digest", name, || names_no_hash_crate(package));
+        if let Some((_, most)) = LIBRARIES.iter().find(|(library, _)| library == name) {
+            cases.check("stands alone", name, || stands_alone(package, &packages));
+            cases.check("dependency count", name, || is_light(package, *most));
+        }
+        cases.check("builds alone", name, || lint(package, &[]));
+        for feature in std::iter::once("").chain(features(package)) {
+            let flags = ["--no-default-features", &format!("--features={feature}")];
+            cases.check("builds alone", &format!("{name} [{feature}]"), || lint(package, &flags));
+        }
+    }
+    cases.print("tidy");
+    Ok(conclude(cases.passed(), cases.failed()))
+}
+
+fn features(package: &Package) -> impl Iterator<Item = &str> {
+    package.features.keys().map(String::as_str).filter(|&feature| feature != "default")
+}
+
+fn is_presentable(package: &Package) -> Result<()> {
+    let text = |name| anyhow::Ok(String::from_utf8(files::read(&package.file(name))?)?);
+    let readme = text("README.md")?;
+    text("LICENSE-MIT").and(text("LICENSE-APACHE"))?;
+    for feature in features(package) {
+        ensure!(
+            readme.contains(&format!("| `{feature}`")),
+            "the README omits the feature {feature}"
+        );
+    }
+    if package.has(TargetKind::Lib) {
+        ensure!(package.has(TargetKind::Example), "it has no example");
+        let is_doctest = text("src/lib.rs")?.contains(r#"include_str!("../README.md")"#);
+        ensure!(is_doctest && readme.contains("```rust"), "the README does not run as a doctest");
+    }
+    Ok(())
+}
+
+fn names_no_hash_crate(package: &Package) -> Result<()> {
+    let names_one = package.dependencies.iter().any(|it| it.name == "sha2" || it.name == "blake3");
+    ensure!(package.name == DIGEST || !names_one, "it depends on sha2 or blake3 itself");
+    Ok(())
+}
+
+/// Tests and benchmarks count too.
+fn stands_alone(package: &Package, workspace: &[Package]) -> Result<()> {
+    for dependency in package.dependencies.iter().filter(|it| it.name != DIGEST) {
+        let is_ours = workspace.iter().any(|member| member.name == dependency.name);
+        ensure!(!is_ours, "it depends on {}", dependency.name);
+    }
+    Ok(())
+}
+
+fn is_light(package: &Package, most: usize) -> Result<()> {
+    let mut tree = cargo::command(&["tree", "--edges=normal,build", "--prefix=none", "--package"]);
+    let tree = String::from_utf8(cargo::output(tree.arg(&package.name))?)?;
+    let name_and_version = |line| str::split(line, ' ').take(2).collect::<Vec<_>>();
+    let crates: BTreeSet<_> = tree.lines().map(name_and_version).collect();
+    let count = crates.len().checked_sub(1).context("cargo tree printed nothing")?;
+    println!("{} pulls in {count} crates, of at most {most}", package.name);
+    ensure!(count <= most, "it pulls in {count} crates, and may have {most}");
+    Ok(())
+}
+
+fn lint_command(package: &Package, flags: &[&str]) -> std::process::Command {
+    let mut clippy = cargo::command(&["clippy", "--quiet", "--package", &package.name]);
+    clippy.args(flags).args(["--", "--deny=warnings"]);
+    clippy
+}
+
+fn lint(package: &Package, flags: &[&str]) -> Result<()> {
+    cargo::output(&mut lint_command(package, flags)).map(drop)
+}
+
+/// Leaves out what would need that platform's C compiler: SQLite itself, TLS, and BLAKE3's assembly.
+fn compiles_for(package: &Package, target: &str) -> Result<()> {
+    let in_rust = features(package).filter(|feature| !["bundled", "postgres"].contains(feature));
+    let features = in_rust.collect::<Vec<_>>().join(",");
+    let flags = ["--target", target, "--no-default-features", "--features", &features];
+    cargo::output(lint_command(package, &flags).env("CARGO_FEATURE_PURE", "1")).map(drop)
+}
