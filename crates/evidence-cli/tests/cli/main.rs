@@ -5,6 +5,7 @@ mod export;
 mod keys;
 mod live;
 mod log;
+mod manual;
 mod proofs;
 mod receipts;
 mod record;
