@@ -187,6 +187,10 @@ impl SessionLog {
         self.checked(proof)
     }
 
+    pub(crate) fn close(self) -> Result<()> {
+        self.log.close().map_err(|error| Error::of_log(&error, &self.root))
+    }
+
     pub(crate) fn close_to_single_file(self) -> Result<()> {
         self.log.close_to_single_file().map_err(|error| Error::of_log(&error, &self.root))
     }

@@ -13,7 +13,7 @@ use crate::{ChainId, ChainSummary, Column, Error, ErrorKind};
 /// A database that can hold a [`Log`](crate::Log). It stores and fetches; it hashes nothing.
 ///
 /// The log makes every call inside a transaction, except [`create_schema`](Self::create_schema) and
-/// [`close_to_single_file`](Self::close_to_single_file). Transactions do not nest. After any error inside
+/// the two that close. Transactions do not nest. After any error inside
 /// one, the log ends it with [`end_read`](Self::end_read) or [`rollback`](Self::rollback); after a failed
 /// `begin_*` or `commit`, the store must itself be left with none open.
 ///
@@ -90,6 +90,11 @@ pub trait Store {
     /// transaction sees. Without one, verification runs on one thread.
     fn reader(&mut self) -> Option<Box<dyn Store + Send>> {
         None
+    }
+
+    /// See [`Log::close`](crate::Log::close). The store is dropped next.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
     }
 
     /// See [`Log::close_to_single_file`](crate::Log::close_to_single_file). The store is dropped next.

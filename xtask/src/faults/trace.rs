@@ -64,7 +64,7 @@ pub(super) fn only_harmless_calls_failed(calls: &[Call]) -> bool {
         let is_repeated = later.iter().any(|again| {
             again.succeeded && (&again.name, &again.paths) == (&call.name, &call.paths)
         });
-        let follows_new_journal = earlier
+        let follows_journal_sync = earlier
             .iter()
             .rfind(|before| before.thread == call.thread)
             .is_some_and(|before| before.name == "fsync" && before.is_on(&["-journal", "-wal"]));
@@ -72,8 +72,9 @@ pub(super) fn only_harmless_calls_failed(calls: &[Call]) -> bool {
             "write" => call.is_on(&["/stderr"]),
             // Tidying up once the `-wal` has been copied into the database.
             "unlink" => call.is_on(&["-shm", "-wal"]),
-            // The folder of a new journal, which we sync again ourselves.
-            "fsync" if follows_new_journal && call.is_on(&["/run"]) => is_repeated,
+            // Of a new journal's folder, which we sync again ourselves; or before a long `-wal` is copied,
+            // which is tried again after the next commit.
+            "fsync" if follows_journal_sync && call.is_on(&["/run", "-wal"]) => is_repeated,
             _ => false,
         }
     })

@@ -121,7 +121,7 @@ impl Recorder {
     /// Stores everything still held, a last unfinished line included, and closes the run.
     ///
     /// # Errors
-    /// If any commit failed, in which case the run shows as interrupted, or the manifest cannot be updated.
+    /// If any commit failed, in which case the run shows as interrupted, or the disk fails afterwards.
     pub fn finish(mut self, ending: Ending) -> Result<Summary> {
         self.close(ending)
     }

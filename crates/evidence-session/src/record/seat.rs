@@ -76,7 +76,8 @@ impl Seat {
 
     pub(super) fn leave(mut self) -> Result<()> {
         let _bookkeeping = self.folder.lock_bookkeeping()?;
-        self.write_counts()
+        self.write_counts()?;
+        self.log.close()
     }
 
     /// Counts only ever go up, so that they keep telling on a log that has lost entries.

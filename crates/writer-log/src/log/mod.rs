@@ -48,6 +48,14 @@ impl<S: Store + ?Sized> Log<S> {
         self.store.create_schema()
     }
 
+    /// Closes the log. Dropping it does the same, but cannot report a disk that fails meanwhile.
+    ///
+    /// # Errors
+    /// The store's. No entry is lost: in SQLite, what could not be copied into the file stays in its `-wal`.
+    pub fn close(mut self) -> Result<()> {
+        self.store.close()
+    }
+
     /// Closes a log that was opened for writing, and leaves one synced file in rollback-journal mode that
     /// can be copied, hashed or put on read-only media. Opening it for writing again undoes that.
     ///

@@ -125,17 +125,30 @@ fn connect_for_writing(place: &Place, options: &SqliteOptions) -> Result<Connect
     } else if !patiently(timeout, || LOG.exists(&connection))? {
         patiently(timeout, || SqliteStore::new(&connection).create_schema())?;
     }
-    let is_wal = patiently(timeout, || set_journal_mode(&connection, "wal"))?;
+    let is_wal = patiently(timeout, || enter_wal_mode(&connection))?;
     // Where there can be no WAL, a commit is the journal's deletion, which only EXTRA syncs.
     match (is_wal, options.durability) {
         (true, Durability::Full) => {}
         (true, Durability::Normal) => batch("PRAGMA synchronous = NORMAL")?,
-        (false, _) => batch("PRAGMA synchronous = EXTRA")?,
+        (false, _) => batch("PRAGMA main.journal_mode = delete; PRAGMA synchronous = EXTRA")?,
     }
     // This read creates the `-wal`, so that one sync makes both names durable.
     patiently(timeout, || LOG.require(&connection))?;
     place.sync_folder()?;
     Ok(connection)
+}
+
+/// Entering or leaving WAL mode changes a few bytes in the file's first sector, and nothing else. By way of
+/// this mode that is one write, with no journal that a crash could leave behind to keep readers out.
+const NO_JOURNAL_FILE: &str = "memory";
+
+fn enter_wal_mode(connection: &Connection) -> Result<bool> {
+    let mode: String =
+        connection.query_row("PRAGMA main.journal_mode", [], |row| row.get(0)).sql()?;
+    if mode != "wal" {
+        set_journal_mode(connection, NO_JOURNAL_FILE)?;
+    }
+    set_journal_mode(connection, "wal")
 }
 
 /// Whether the database is now in `mode`. The change commits after the row is given, so all are read.
@@ -209,11 +222,20 @@ impl Link for LogFile {
         is_same_file().then(|| Box::new(SqliteStore::new(file)) as _)
     }
 
+    /// SQLite copies the `-wal` into the file when it closes too, but keeps quiet if that fails.
+    fn close(&self) -> Result<()> {
+        if self.mode != Mode::Write {
+            return Ok(());
+        }
+        self.connection.query_row("PRAGMA main.wal_checkpoint(PASSIVE)", [], |_| Ok(())).sql()
+    }
+
     fn close_to_single_file(&mut self) -> Result<()> {
         self.require_writable()?;
+        self.close()?;
         self.connection.execute_batch("PRAGMA synchronous = EXTRA").sql()?;
         // Leaving WAL mode copies the `-wal` into the file and syncs it, and needs the only connection.
-        if !patiently(self.timeout(), || set_journal_mode(&self.connection, "delete"))? {
+        if !patiently(self.timeout(), || set_journal_mode(&self.connection, NO_JOURNAL_FILE))? {
             return Err(Error::new(ErrorKind::Io, "SQLite would not leave WAL mode"));
         }
         let connection =

@@ -51,6 +51,10 @@ pub(super) trait Link {
         None
     }
 
+    fn close(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn close_to_single_file(&mut self) -> Result<()> {
         Err(Error::new(ErrorKind::InvalidInput, "this log is not in a file of its own"))
     }
@@ -227,6 +231,10 @@ impl<L: Link> Store for SqliteStore<L> {
 
     fn reader(&mut self) -> Option<Box<dyn Store + Send>> {
         self.link.reader()
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.located(self.link.close())
     }
 
     fn close_to_single_file(&mut self) -> Result<()> {

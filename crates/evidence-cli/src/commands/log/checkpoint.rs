@@ -56,6 +56,7 @@ impl Args {
 
         let was_signed = matches!(log.last_checkpoint(&chain), Ok(Some(last)) if last.is_signed());
         let note = log.checkpoint(&chain, &self.prefix, &options).map_err(judge)?;
+        log.close()?;
         let size = note.unverified().size();
         if self.json {
             output::print_json(&json!({

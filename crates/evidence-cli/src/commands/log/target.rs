@@ -32,7 +32,8 @@ impl Target {
     pub(super) fn create(&self) -> Result<()> {
         let mut log =
             if self.file().is_some() { self.open(Access::Create) } else { self.connect() }?;
-        Ok(log.create_schema()?)
+        log.create_schema()?;
+        Ok(log.close()?)
     }
 
     /// Opens a log that is ready for use. [`Access::Create`] makes a file, but never a database's tables.

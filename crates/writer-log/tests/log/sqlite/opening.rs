@@ -207,3 +207,19 @@ mod unix {
         assert_eq!(verify(&mut target.open_as(Access::Immutable).unwrap()).entries, 1);
     }
 }
+
+#[test]
+fn closing_copies_the_wal_even_while_another_writer_has_the_log_open() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, chain) = (folder.path().join("log"), writer_log::ChainId::new("s", "w").unwrap());
+    let (mut log, _other) = (Log::open(&path).unwrap(), Log::open(&path).unwrap());
+    log.append(&chain, "entry").unwrap();
+    let in_file = || {
+        let file_alone = SqliteOptions::new().access(Access::Immutable);
+        file_alone.open(&path).unwrap().head(&chain).unwrap().seq()
+    };
+    assert_eq!(in_file(), 0);
+    log.close().unwrap();
+    assert_eq!(in_file(), 1);
+    Log::open_read_only(&path).unwrap().close().unwrap();
+}

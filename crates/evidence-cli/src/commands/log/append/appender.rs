@@ -27,7 +27,7 @@ pub(super) struct Totals {
 }
 
 pub(super) struct Appender {
-    log: Log,
+    pub(super) log: Log,
     chain: ChainId,
     patience: Duration,
     backlog: Arc<Backlog>,

@@ -77,6 +77,9 @@ impl Args {
             }
         };
         self.report(&chain, &appender.totals, exit, unstored.as_ref())?;
+        if unstored.is_none() {
+            appender.log.close().context("every entry is stored, but the log cannot be closed")?;
+        }
         Ok(exit)
     }
 
