@@ -8,6 +8,7 @@ use rusqlite::Connection;
 
 use super::connect::{Mode, Place, Stamp};
 use super::failure::{Sql, patiently};
+use super::presence::Presence;
 use super::schema::LOG;
 use super::store::{Link, SqliteStore};
 use super::turns::Turns;
@@ -31,6 +32,7 @@ pub(super) struct LogFile {
     shown: PathBuf,
     options: SqliteOptions,
     turns: Turns,
+    presence: Presence,
     misses: u32,
 }
 
@@ -42,10 +44,12 @@ impl LogFile {
             Access::ReadOnly | Access::Immutable => Place::for_reading(path)?,
         };
         let (connection, mode, stamp) = connect(&place, options, false)?;
-        let turns =
-            if mode == Mode::Write { Turns::new(&place.beside("-wal")) } else { Turns::default() };
+        let (turns, presence) = match mode {
+            Mode::Write => (Turns::new(&place.beside("-wal")), Presence::of(&place)),
+            _ => Default::default(),
+        };
         let (shown, options) = (path.to_owned(), options.clone());
-        Ok(Self { connection, mode, stamp, place, shown, options, turns, misses: 0 })
+        Ok(Self { connection, mode, stamp, place, shown, options, turns, presence, misses: 0 })
     }
 
     fn require_writable(&self) -> Result<()> {
@@ -195,6 +199,7 @@ impl Link for LogFile {
 
     fn before_write(&mut self, begin: &mut dyn FnMut(&Connection) -> Result<()>) -> Result<()> {
         self.require_writable()?;
+        self.presence.check_if_due()?;
         self.turns.take(self.options.busy_timeout, || begin(&self.connection))
     }
 
@@ -216,9 +221,19 @@ impl Link for LogFile {
         // Waiting could deadlock: a writer may be waiting for this very transaction to end.
         let options = SqliteOptions::new().access(Access::Immutable).busy_timeout(CLOCK_TICK);
         let connection = is_same_file().then(|| self.place.connect(mode, CLOCK_TICK).ok())??;
-        let (place, shown, turns) = (self.place.clone(), self.shown.clone(), Turns::default());
-        let file =
-            Self { connection, mode, stamp: self.stamp, place, shown, options, turns, misses: 0 };
+        let (place, shown) = (self.place.clone(), self.shown.clone());
+        let (turns, presence) = Default::default();
+        let file = Self {
+            connection,
+            mode,
+            stamp: self.stamp,
+            place,
+            shown,
+            options,
+            turns,
+            presence,
+            misses: 0,
+        };
         is_same_file().then(|| Box::new(SqliteStore::new(file)) as _)
     }
 
@@ -227,6 +242,7 @@ impl Link for LogFile {
         if self.mode != Mode::Write {
             return Ok(());
         }
+        self.presence.check()?;
         self.connection.query_row("PRAGMA main.wal_checkpoint(PASSIVE)", [], |_| Ok(())).sql()
     }
 

@@ -5,6 +5,7 @@ mod connect;
 mod failure;
 mod file;
 mod options;
+mod presence;
 mod rows;
 mod schema;
 mod store;

@@ -223,3 +223,16 @@ fn closing_copies_the_wal_even_while_another_writer_has_the_log_open() {
     assert_eq!(in_file(), 1);
     Log::open_read_only(&path).unwrap().close().unwrap();
 }
+
+#[test]
+fn a_log_that_is_replaced_while_open_takes_no_more_entries() {
+    for name in ["log", "log-wal"] {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, copy] = [name, "copy"].map(|name| folder.path().join(name));
+        let mut log = Log::open(folder.path().join("log")).unwrap();
+        fs::copy(&path, &copy).and_then(|_| fs::rename(&copy, &path)).unwrap();
+        let error = log.append(&writer_log::ChainId::new("s", "w").unwrap(), "entry").unwrap_err();
+        assert!(error.to_string().contains("replaced while it was open"), "{error}");
+        assert_eq!(kind(log.close()), ErrorKind::Io);
+    }
+}
