@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod anchors;
+mod backlog;
 mod commands;
 mod exit;
 mod keys;

@@ -14,6 +14,14 @@ pub(crate) struct Stop {
     typed: bool,
 }
 
+impl Stop {
+    /// Many agents take Ctrl-C to mean "cancel this turn", and go on.
+    pub(crate) fn may_be_survived(self) -> bool {
+        const SIGINT: i32 = 2;
+        self.signal == SIGINT
+    }
+}
+
 #[cfg(unix)]
 mod os {
     use std::os::unix::process::ExitStatusExt;

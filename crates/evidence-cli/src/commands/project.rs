@@ -1,7 +1,8 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use event_projector::{Dialect, LineFilter};
 
+use crate::backlog::{Backlog, End, Reader};
 use crate::exit::Exit;
 use crate::output::Data;
 
@@ -26,9 +27,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let mut out = Data::new();
-        let copied = LineFilter::new(self.dialect.dialect).copy(std::io::stdin().lock(), &mut out);
+        let (mut input, mut out) = (Reader::new(Backlog::of_standard_input()?), Data::new());
+        let copied = LineFilter::new(self.dialect.dialect).copy(&mut input, &mut out);
         out.finish(copied.map(drop).map_err(Into::into))?;
-        Ok(Exit::Holds)
+        match input.into_end() {
+            Some(End::Signal(signal)) => Ok(Exit::Signal(signal)),
+            Some(End::Input(ended)) => ended.map(|()| Exit::Holds).context("cannot read the input"),
+            None => Ok(Exit::Holds),
+        }
     }
 }

@@ -9,18 +9,21 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use evidence_session::{Ending, Recorder, Summary};
 
-use self::pump::Pump;
 pub(crate) use self::pump::patiently;
+use self::pump::{Input, Pump, Task};
 use crate::output;
 use crate::platform::{self, Stop};
 
 /// How long input is still read after a signal: an agent that got the same one may have last words.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+pub(crate) const LAST_WORDS: Duration = Duration::from_millis(250);
 /// How long after the child's exit its output may stay open before we say why we are waiting.
 const LINGERING: Duration = Duration::from_secs(1);
+/// How long a signalled command's own children may go on writing after it has gone.
+const WINDING_DOWN: Duration = Duration::from_secs(2);
+const CANNOT_READ: &str = "cannot read the input";
 const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) enum Source {
@@ -71,8 +74,7 @@ impl Live {
         on_failure: impl FnOnce(&evidence_session::Error),
     ) -> Outcome {
         let pump = Arc::new(Pump::new(recorder));
-        let ended =
-            self.start(&pump, source, pass_on).and_then(|child| self.supervise(&pump, child));
+        let ended = self.start_and_supervise(&pump, source, pass_on);
         let ending = ended
             .inspect_err(|error| output::error(format_args!("{error:#}")))
             .unwrap_or(Ending::InputFailed);
@@ -84,33 +86,68 @@ impl Live {
         }
     }
 
-    fn start(&self, pump: &Arc<Pump>, source: Source, pass_on: bool) -> Result<Option<Child>> {
+    fn start_and_supervise(
+        &self,
+        pump: &Arc<Pump>,
+        source: Source,
+        pass_on: bool,
+    ) -> Result<Ending> {
         let (input, child): (Box<dyn Read + Send>, _) = match source {
             Source::Stream(input) => (input, None),
             Source::Command { program, arguments } => {
-                let mut child = Command::new(&program)
-                    .args(arguments)
-                    .stdout(Stdio::piped())
-                    .spawn()
-                    .with_context(|| format!("cannot run {program:?}"))?;
-                (
-                    Box::new(
-                        child.stdout.take().ok_or_else(|| anyhow!("the command has no output"))?,
-                    ),
-                    Some(child),
-                )
+                // A signal may have come while we waited for the folder.
+                if let Some(ending) = self.stop() {
+                    return Ok(ending);
+                }
+                let child = Command::new(&program).args(arguments).stdout(Stdio::piped()).spawn();
+                let mut child = child.with_context(|| format!("cannot run {program:?}"))?;
+                (Box::new(child.stdout.take().context("the command has no output")?), Some(child))
             }
         };
-        let (pump, sender) = (Arc::clone(pump), self.sender.clone());
-        std::thread::Builder::new()
-            .name("input".into())
-            .spawn(move || sender.send(Event::InputEnded(pump.run(input, pass_on))).is_ok())
-            .context("cannot start a thread")?;
-        Ok(child)
+        let input = Arc::new(Input::new(input));
+        self.start_pumping(
+            pump,
+            &input,
+            if pass_on { Task::RecordAndPassOn } else { Task::Record },
+        )?;
+
+        let had_child = child.is_some();
+        let (ending, mut ended) = self.supervise(pump, child)?;
+        if !ended && pass_on {
+            self.start_pumping(pump, &input, Task::Overtake)?;
+            ended = self.input_ends_within(LAST_WORDS)?;
+        }
+        if !ended && had_child {
+            output::warn(
+                "a process still has the command's output open; what it writes now is not recorded",
+            );
+        }
+        Ok(ending)
     }
 
-    /// Returns when the child is gone and the input has ended, or has had its last words.
-    fn supervise(&self, pump: &Pump, mut child: Option<Child>) -> Result<Ending> {
+    fn start_pumping(&self, pump: &Arc<Pump>, input: &Arc<Input>, task: Task) -> Result<()> {
+        let (pump, input, sender) = (Arc::clone(pump), Arc::clone(input), self.sender.clone());
+        let work = move || sender.send(Event::InputEnded(pump.run(&input, task))).is_ok();
+        std::thread::Builder::new()
+            .name("input".into())
+            .spawn(work)
+            .context("cannot start a thread")?;
+        Ok(())
+    }
+
+    fn input_ends_within(&self, patience: Duration) -> Result<bool> {
+        let deadline = Instant::now() + patience;
+        loop {
+            match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(Event::InputEnded(ended)) => return ended.map(|()| true).context(CANNOT_READ),
+                Ok(Event::Signal(_)) => {}
+                Err(_) => return Ok(false),
+            }
+        }
+    }
+
+    /// Returns when the child is gone and the input has ended, or has had its last words. Tells which.
+    fn supervise(&self, pump: &Pump, mut child: Option<Child>) -> Result<(Ending, bool)> {
         let (mut input, mut stopped, mut exited) = (None, None, None);
         let (mut give_up_at, mut explain_at) = (None, None);
         let is_past =
@@ -122,15 +159,15 @@ impl Live {
                     pump.store_held_snapshots();
                 }
                 Ok(Event::Signal(Some(stop))) => {
-                    if let Some(Err(error)) =
-                        child.as_ref().map(|child| platform::forward(stop, child))
-                    {
-                        output::warn(format_args!(
+                    match child.as_ref().map(|child| platform::forward(stop, child)) {
+                        Some(Ok(())) => {}
+                        Some(Err(error)) => output::warn(format_args!(
                             "cannot pass signal {} on: {error}",
                             stop.signal
-                        ));
+                        )),
+                        None => drop(give_up_at.get_or_insert(Instant::now() + LAST_WORDS)),
                     }
-                    stopped = Some(Ending::Signal(stop.signal));
+                    stopped = Some((stop, Instant::now()));
                     // Whoever sent this may send SIGKILL next.
                     pump.store_held_snapshots();
                 }
@@ -141,20 +178,23 @@ impl Live {
                 else {
                     continue;
                 };
-                (child, exited, explain_at) =
-                    (None, Some(ending_of(status)), Some(Instant::now() + LINGERING));
-            }
-            if stopped.is_some() {
-                give_up_at.get_or_insert_with(|| Instant::now() + LAST_WORDS);
+                (child, exited) = (None, Some(ending_of(status)));
+                match stopped {
+                    Some((stop, at)) if !stop.may_be_survived() || at.elapsed() < WINDING_DOWN => {
+                        give_up_at = Some(Instant::now() + WINDING_DOWN);
+                    }
+                    _ => explain_at = Some(Instant::now() + LINGERING),
+                }
             }
             if input.is_some() || is_past(give_up_at) {
-                input.transpose().context("cannot read the input")?;
-                return Ok(exited.or(stopped).unwrap_or(Ending::EndOfInput));
+                let ended = input.transpose().context(CANNOT_READ)?.is_some();
+                let signal = stopped.map(|(stop, _)| Ending::Signal(stop.signal));
+                return Ok((exited.or(signal).unwrap_or(Ending::EndOfInput), ended));
             }
             if is_past(explain_at) {
                 explain_at = None;
                 output::note(
-                    "the command has ended, but its output is still open; recording until it closes or Ctrl-C",
+                    "the command has ended, but its output has not; recording until it does, or Ctrl-C",
                 );
             }
         }

@@ -9,29 +9,42 @@ use evidence_session::Recorder;
 
 use crate::output;
 
-/// Shared between the thread that reads and the thread that ends the run.
+pub(super) type Input = Mutex<Box<dyn Read + Send>>;
+
+/// Shared between the threads that read and the thread that ends the run.
 pub(super) struct Pump {
     recorder: Mutex<Option<Recorder>>,
     output_failed: AtomicBool,
+    /// Input was recorded past a stalled reader, so nothing later may be passed on.
+    output_cut: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Task {
+    Record,
+    RecordAndPassOn,
+    /// Records what waits behind a thread that is stuck passing on.
+    Overtake,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pump {
     pub(super) fn new(recorder: Option<Recorder>) -> Self {
-        Self { recorder: Mutex::new(recorder), output_failed: AtomicBool::new(false) }
-    }
-
-    fn recorder(&self) -> MutexGuard<'_, Option<Recorder>> {
-        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
+        let (output_failed, output_cut) = Default::default();
+        Self { recorder: Mutex::new(recorder), output_failed, output_cut }
     }
 
     /// Ends the recording, but not the passing on.
     pub(super) fn take_recorder(&self) -> Option<Recorder> {
-        self.recorder().take()
+        lock(&self.recorder).take()
     }
 
     /// A recorder's failure is announced by its own callback, and comes back when it is finished.
     fn with_recorder<E>(&self, act: impl FnOnce(&mut Recorder) -> Result<(), E>) {
-        let _ = self.recorder().as_mut().map(act);
+        let _ = lock(&self.recorder).as_mut().map(act);
     }
 
     pub(super) fn store_held_snapshots(&self) {
@@ -42,25 +55,40 @@ impl Pump {
         self.output_failed.load(Ordering::Relaxed)
     }
 
-    pub(super) fn run(&self, mut input: impl Read, mut pass_on: bool) -> io::Result<()> {
+    pub(super) fn run(&self, input: &Input, mut task: Task) -> io::Result<()> {
         let mut buffer = vec![0; 64 << 10];
         loop {
+            // Held until the bytes are recorded, which keeps two threads' bytes in order.
+            let mut input = lock(input);
             let length = patiently(|| input.read(&mut buffer))?;
             if length == 0 {
                 return Ok(());
             }
             // Recording first: a reader that stalls must not keep these bytes from the disk.
             self.with_recorder(|recorder| recorder.record(&buffer[..length]));
-            if pass_on && let Err(error) = write_now(&buffer[..length]) {
-                pass_on = false;
-                if !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) {
-                    self.output_failed.store(true, Ordering::Relaxed);
-                    output::error(format_args!(
-                        "cannot write to standard output: {error}; recording goes on"
-                    ));
+            let was_cut = self.output_cut.fetch_or(task == Task::Overtake, Ordering::Relaxed);
+            drop(input);
+            match task {
+                _ if was_cut => {}
+                Task::Record => {}
+                Task::Overtake => {
+                    output::warn("stopping: the last input is recorded, but not passed on")
                 }
+                Task::RecordAndPassOn => task = self.pass_on(&buffer[..length]),
             }
         }
+    }
+
+    /// Gives what is left to do.
+    fn pass_on(&self, bytes: &[u8]) -> Task {
+        let Err(error) = write_now(bytes) else { return Task::RecordAndPassOn };
+        if !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) {
+            self.output_failed.store(true, Ordering::Relaxed);
+            output::error(format_args!(
+                "cannot write to standard output: {error}; recording goes on"
+            ));
+        }
+        Task::Record
     }
 }
 

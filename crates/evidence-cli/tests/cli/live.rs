@@ -176,3 +176,54 @@ fn a_stalled_reader_does_not_keep_a_signal_from_closing_the_run() {
     recording.signal(Signal::TERM).exits(143);
     assert_eq!(scene.run("verify run --json").json()["interrupted_runs"], json!([]));
 }
+
+#[test]
+fn a_slow_reader_gets_everything_from_a_child_that_survived_ctrl_c() {
+    let scene = Scene::new();
+    scene.write("rest", numbered(1..=9000));
+    let script = "trap '' INT; kill -INT $PPID; sleep 2.5; cat rest; touch done";
+    let recording = Recording::start(&mut record_script(&scene, "", script));
+    eventually("the child's end", || scene.path("done").exists());
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    Ran::after(recording.0).exits(0).gives(numbered(1..=9000));
+    scene.run("export run").gives(numbered(1..=9000));
+}
+
+#[test]
+fn what_waits_behind_a_stalled_reader_is_recorded_before_stopping() {
+    let scene = Scene::new();
+    // The pipe to the reader fills, then our own buffer, and the last line stays in the child's pipe.
+    scene.write("filler", numbered(1..=7000));
+    let script = "cat filler; sleep 1; echo last; touch done; exec sleep 60";
+    let mut recording = Recording::start(&mut record_script(&scene, "", script));
+    let _unread = recording.0.stdout.take();
+    eventually("the last line", || scene.path("done").exists());
+    recording.signal(Signal::TERM).exits(143).says("recorded, but not passed on");
+    scene.run("export run").gives(numbered(1..=7000) + "last\n");
+}
+
+#[test]
+fn a_signalled_commands_children_may_wind_down_but_not_for_ever() {
+    let scene = Scene::new();
+    let script = "exec 3<&0; (echo 1; while kill -0 $$; do sleep 0.05; done; sleep 0.5; echo 2; cat <&3) 2>/dev/null & wait";
+    let mut recording = Recording::start(&mut record_script(&scene, "", script));
+    recording.expect("1\n");
+    recording.signal(Signal::TERM).exits(143).gives("2\n").says("is not recorded");
+    scene.run("export run").gives("1\n2\n");
+}
+
+#[test]
+fn a_log_that_is_deleted_during_the_run_is_announced_and_output_goes_on() {
+    let scene = Scene::new();
+    let script = "sleep 0.1; rm run/log.sqlite*; echo 1; sleep 0.1; echo 2";
+    Ran::of(&mut record_script(&scene, "", script), "").exits(2).gives("1\n2\n").says("deleted");
+}
+
+#[test]
+fn the_filter_gives_up_its_held_snapshot_on_a_signal() {
+    let scene = Scene::new();
+    let mut filter = Recording::start(&mut scene.command("project"));
+    filter.send(&snapshots(4..=6));
+    filter.expect(&snapshots([4]));
+    filter.signal(Signal::TERM).exits(143).gives(snapshots([6]));
+}

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use writer_log::{ChainId, Error, Log};
 
-use super::backlog::Backlog;
+use crate::backlog::Backlog;
 use crate::output;
 
 /// A longer line is stored in pieces of this length, as in a session.

@@ -1,5 +1,4 @@
 mod appender;
-mod backlog;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -12,11 +11,10 @@ use serde_json::json;
 use writer_log::{Access, ChainId, ErrorKind};
 
 use self::appender::{Appender, Failure, Totals};
-use self::backlog::{Backlog, End};
 use super::Target;
+use crate::backlog::{Backlog, End};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
-use crate::platform;
 
 /// Append each line of standard input to a chain, byte for byte
 #[derive(clap::Args)]
@@ -48,14 +46,10 @@ impl Args {
     pub(super) fn run(&self) -> Result<Exit> {
         let chain = ChainId::new(&self.stream, &self.writer)?;
         let log = self.target.open(Access::Create)?;
-        let backlog = Arc::new(Backlog::default());
+        let backlog = Backlog::of_standard_input()?;
         let patience = Duration::from_secs(self.retry_for);
         let mut appender = Appender::new(log, chain.clone(), patience, Arc::clone(&backlog));
 
-        let stopper = Arc::clone(&backlog);
-        platform::watch_signals(move |stop| stop.is_none_or(|stop| stopper.stop(stop.signal)))
-            .context("cannot watch for signals")?;
-        backlog.fill_from(io::stdin()).context("cannot start a thread")?;
         let ended = loop {
             let end = backlog.take(&mut appender.pending);
             if let Some(ended) = appender.store(end.is_some()).map(|()| end).transpose() {

@@ -2,17 +2,18 @@
 
 use std::io::{self, Read};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::live::patiently;
+use anyhow::{Context, Result};
+
+use crate::live::{LAST_WORDS, patiently};
+use crate::platform;
 
 /// Past this nothing more is read, so the pipe fills and the program that writes to it waits.
 const LIMIT: usize = 8 << 20;
-/// How long input is still read after a signal: an agent that got the same one may have last words.
-const LAST_WORDS: Duration = Duration::from_millis(250);
 
 /// Why no more input comes.
-pub(super) enum End {
+pub(crate) enum End {
     Input(io::Result<()>),
     Signal(i32),
 }
@@ -26,33 +27,40 @@ struct State {
 }
 
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(crate) struct Backlog {
     state: Mutex<State>,
     changed: Condvar,
 }
 
 impl Backlog {
-    /// Starts reading `input` on a thread of its own.
-    pub(super) fn fill_from(self: &Arc<Self>, input: impl Read + Send + 'static) -> io::Result<()> {
-        let backlog = Arc::clone(self);
-        std::thread::Builder::new().name("input".into()).spawn(move || {
-            let end = backlog.pump(input);
-            backlog.change(|state| state.input_end = Some(end));
-        })?;
-        Ok(())
+    /// Starts reading standard input on a thread of its own, until it ends or a signal comes.
+    pub(crate) fn of_standard_input() -> Result<Arc<Self>> {
+        let backlog = Arc::new(Self::default());
+        let (stopper, filler) = (Arc::clone(&backlog), Arc::clone(&backlog));
+        platform::watch_signals(move |stop| stop.is_none_or(|stop| stopper.stop(stop.signal)))
+            .context("cannot watch for signals")?;
+        let fill = move || {
+            let end = filler.pump(io::stdin());
+            filler.change(|state| state.input_end = Some(end));
+        };
+        std::thread::Builder::new()
+            .name("input".into())
+            .spawn(fill)
+            .context("cannot start a thread")?;
+        Ok(backlog)
     }
 
     /// Ends the input soon. It gives false if that was asked for before.
-    pub(super) fn stop(&self, signal: i32) -> bool {
+    fn stop(&self, signal: i32) -> bool {
         self.change(|state| state.signal.replace((signal, Instant::now())).is_none())
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.change(|state| state.signal.is_some())
     }
 
     /// Waits for input, and moves all of it to the end of `into`. With the last of it comes the reason.
-    pub(super) fn take(&self, into: &mut Vec<u8>) -> Option<End> {
+    pub(crate) fn take(&self, into: &mut Vec<u8>) -> Option<End> {
         let is_quiet = |state: &mut State| state.bytes.is_empty() && state.input_end.is_none();
         let mut state = self.wait_while(|state| is_quiet(state) && state.signal.is_none());
         let end = match state.signal {
@@ -72,7 +80,7 @@ impl Backlog {
     }
 
     /// Reads no more, and gives what has not been taken.
-    pub(super) fn close(&self) -> Vec<u8> {
+    pub(crate) fn close(&self) -> Vec<u8> {
         self.change(|state| {
             state.is_closed = true;
             std::mem::take(&mut state.bytes)
@@ -100,5 +108,33 @@ impl Backlog {
     fn wait_while(&self, condition: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         self.changed.wait_while(state, condition).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A backlog as a reader, for which a signal is the end of the input.
+pub(crate) struct Reader {
+    backlog: Arc<Backlog>,
+    taken: io::Cursor<Vec<u8>>,
+    end: Option<End>,
+}
+
+impl Reader {
+    pub(crate) fn new(backlog: Arc<Backlog>) -> Self {
+        Self { backlog, taken: io::Cursor::default(), end: None }
+    }
+
+    pub(crate) fn into_end(self) -> Option<End> {
+        self.end
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.end.is_none() && self.taken.position() == self.taken.get_ref().len() as u64 {
+            self.taken.set_position(0);
+            self.taken.get_mut().clear();
+            self.end = self.backlog.take(self.taken.get_mut());
+        }
+        self.taken.read(buffer)
     }
 }
