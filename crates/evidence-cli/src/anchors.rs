@@ -70,7 +70,7 @@ impl SessionArgs {
 /// Says what the entries that were just given out rest on, where that is less than a sound seal.
 pub(crate) fn state_caveats(session: &Session) {
     let verdict = session.verdict();
-    if verdict.files.is_none() {
+    if verdict.pack_digest.is_none() {
         output::note("this session is not sealed, so the chain was only checked against itself");
     }
     for finding in &verdict.findings {

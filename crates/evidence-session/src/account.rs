@@ -162,6 +162,9 @@ impl Account {
         if start.run != self.next_run() || start.writer.is_recorder() {
             return None;
         }
+        if self.most_entries(&start.writer).is_some_and(|most| start.after_seq > most) {
+            return None;
+        }
         if let Some(&index) = self.latest.get(&start.writer) {
             let previous = &mut self.runs[index];
             if start.after_seq < previous.last_claimed_seq() {
@@ -172,6 +175,23 @@ impl Account {
         self.latest.insert(start.writer.clone(), self.runs.len());
         self.runs.push(RunRecord { start, mark: None, ending: None, followed_after: None });
         Some(())
+    }
+
+    /// How long a writer's chain can be. There is no telling while its latest run is not closed.
+    fn most_entries(&self, writer: &Writer) -> Option<u64> {
+        let Some(&index) = self.latest.get(writer) else { return Some(0) };
+        self.runs[index].ending.map(|_| self.runs[index].last_claimed_seq())
+    }
+
+    /// Entries that no run stored.
+    pub(crate) fn unclaimed(&self, lengths: &Lengths) -> Vec<Finding> {
+        let agents = lengths.0.iter().filter(|(writer, _)| !writer.is_recorder());
+        let finding = |(writer, &length)| {
+            let first = self.most_entries(writer).filter(|&most| most < length)? + 1;
+            let problem = format_args!("no run recorded its entries {first}..{length}");
+            Some(Finding::in_chain(FindingKind::AccountDisagrees, writer, problem))
+        };
+        agents.filter_map(finding).collect()
     }
 
     pub(crate) fn next_run(&self) -> u64 {

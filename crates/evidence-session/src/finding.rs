@@ -25,6 +25,8 @@ pub enum FindingKind {
     Signature,
     /// The pack does not have the expected digest.
     OtherDigest,
+    /// The pack has been damaged or converted.
+    PackUnusable,
     /// A listed file differs from the pack.
     Mismatch,
     /// A listed file is gone.
@@ -49,7 +51,7 @@ pub enum FindingKind {
     CheckpointFails,
     /// A sealed chain has entries after its checkpoint.
     BeyondCheckpoint,
-    /// The recorder's account contradicts itself, or tells of entries that are gone.
+    /// The recorder's account contradicts itself, tells of entries that are gone, or lacks a run for some.
     AccountDisagrees,
     /// The manifest contradicts the log or the pack.
     ManifestDisagrees,

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -52,11 +52,27 @@ impl Args {
                 json!({"verified": true, "origin": origin.as_str(), "seq": seq, "size": size})
             }
             Err(cause) => {
+                let holds = |entry: &[u8]| {
+                    proof.check(&verifier, &self.origin, LeafHash::of(entry)).is_ok()
+                };
+                let hint =
+                    conversion(&self.entry, holds).map(|how| format!("; the entry file has {how}"));
+                let cause = format!("{cause}{}", hint.unwrap_or_default());
                 report.line(format_args!("FAILED: {cause}"));
-                json!({"verified": false, "cause": cause.to_string()})
+                json!({"verified": false, "cause": cause})
             }
         };
         if self.json { output::print_json(&json) } else { report.print() }?;
         Ok(Exit::holds_if(checked.is_ok()))
     }
+}
+
+/// What an editor or a mail program did to a small entry, if undoing that makes the proof hold.
+fn conversion(entry: &Path, holds: impl Fn(&[u8]) -> bool) -> Option<&'static str> {
+    // A pipe has been read already.
+    let saved = notes::read_small(Some(entry).filter(|entry| entry.is_file())?).ok()?;
+    let line = saved.strip_prefix(notes::BOM).unwrap_or(&saved).trim_ascii_end();
+    let was_converted =
+        ["\n", "\r\n", ""].iter().any(|end| holds(&[line, end.as_bytes()].concat()));
+    was_converted.then_some("the right text, but gained a byte order mark or has another line end")
 }

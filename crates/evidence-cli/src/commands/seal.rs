@@ -67,7 +67,35 @@ pub(super) fn seal(folder: &Path, key: Option<SigningKey>) -> Result<Sealed> {
     if seal.signature_removed {
         output::warn("the earlier pack was signed; without --key the folder is no longer signed");
     }
+    if seal.signer_changed {
+        output::warn(
+            "the earlier pack was not signed with this key. If it should have been, someone else has \
+             sealed the folder since, and the key now vouches for what they left",
+        );
+    }
+    if seal.chains.is_none() {
+        warn_if_session_lost_its_manifest(folder);
+    }
+    if writes_into(folder) {
+        output::warn("output is redirected into the folder, so that file will not match the pack");
+    }
     Ok(Sealed { seal, signer })
+}
+
+pub(super) fn warn_if_session_lost_its_manifest(folder: &Path) {
+    if folder.join("log.sqlite").is_file() {
+        output::warn(
+            "log.sqlite counts only as a file, and no chain was checked: \
+             the folder has no manifest.json of a recorded session",
+        );
+    }
+}
+
+fn writes_into(folder: &Path) -> bool {
+    let Ok(folder) = folder.canonicalize() else { return false };
+    let is_inside =
+        |stream| Path::new(stream).canonicalize().is_ok_and(|file| file.starts_with(&folder));
+    ["/dev/stdout", "/dev/stderr"].into_iter().any(is_inside)
 }
 
 pub(super) fn describe(folder: &Path, sealed: &Sealed) -> Report {
@@ -112,6 +140,7 @@ fn to_json(sealed: &Sealed) -> serde_json::Value {
         "bytes": seal.bytes,
         "signed_by": signer.map(|signer| signer.to_string()),
         "signature_removed": seal.signature_removed,
+        "signer_changed": seal.signer_changed,
         "skipped": seal.skipped.iter().map(super::verify::found_path).collect::<Vec<_>>(),
         "chains": chains
             .map(|chain| json!({"writer": chain.writer, "origin": chain.origin.as_str(), "entries": chain.entries}))

@@ -55,6 +55,9 @@ impl Args {
         } else {
             describe(&self.folder, &verdict, exit).print()
         }?;
+        if exit == Exit::Holds && verdict.session_id.is_none() {
+            super::seal::warn_if_session_lost_its_manifest(&self.folder);
+        }
         Ok(exit)
     }
 

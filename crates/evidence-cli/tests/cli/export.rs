@@ -74,3 +74,16 @@ fn a_reader_that_leaves_is_no_error_but_a_full_disk_is() {
     Ran::of(scene.command("export run").stdout(writer), "").exits(0);
     Ran::of(&mut scene.shell("ulimit -f 0; exec $EVIDENCE export run > out"), "").exits(2);
 }
+
+#[test]
+fn a_chain_is_rescued_from_behind_a_cut_pack_if_it_matches_its_checkpoint() {
+    let scene = Scene::signed(2);
+    scene.write("run/derived/audit-pack.json", "{\"schema");
+    scene.run("export run").exits(0).gives(numbered(1..=2)).says("warning");
+    scene.run("export run --key key.pub").exits(1).gives("");
+    scene.write(
+        "run/checkpoints/agent.checkpoint",
+        scene.read("run/checkpoints/recorder.checkpoint"),
+    );
+    scene.run("export run").exits(1).gives("");
+}

@@ -69,3 +69,18 @@ fn a_proof_needs_a_signed_seal() {
     scene.run("seal run").exits(0);
     scene.run("prove run --seq 1").exits(2).says("not signed");
 }
+
+#[test]
+fn an_entry_that_an_editor_converted_fails_with_a_hint() {
+    let scene = Scene::signed(1);
+    scene.write("proof", scene.run("prove run --seq 1").exits(0).stdout());
+    let checkpoint = scene.text("run/checkpoints/agent.checkpoint");
+    let origin = checkpoint.lines().next().unwrap();
+    for (entry, is_hinted) in
+        [("\u{feff}{\"n\":1}\r\n", true), ("{\"n\":1}", true), ("{\"n\":2}\n", false)]
+    {
+        scene.write("entry", entry);
+        let check = format!("check-proof proof --key key.pub --origin {origin} --entry entry");
+        assert_eq!(scene.run(&check).exits(1).said().contains("another line end"), is_hinted);
+    }
+}

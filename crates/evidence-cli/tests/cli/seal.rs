@@ -118,3 +118,50 @@ fn sha256sum_accepts_our_checksums_whatever_the_names() {
     scene.write("folder/new\nline", "edited");
     check().exits(1);
 }
+
+#[test]
+fn sealing_after_reopening_compares_with_the_archived_seal() {
+    let scene = Scene::signed(1);
+    let again = |flags| scene.run(&format!("record run --reopen --seal {flags}")).exits(0);
+    scene.write("run/planted", "");
+    let said = again("--key key").says("added: planted").said();
+    assert!(!said.contains("warning") && !said.contains("seals/"), "{said}");
+    again("").says("no longer signed");
+    again("--key key").says("was not signed with this key");
+    scene.run("keygen other").exits(0);
+    assert_eq!(scene.run("seal run --key other --json").exits(0).json()["signer_changed"], true);
+}
+
+#[test]
+fn a_session_that_lost_its_manifest_is_said_to_be_mere_files() {
+    let scene = Scene::signed(1);
+    scene.write("run/manifest.json", "{");
+    scene.run("seal run").exits(0).says("no chain was checked");
+    scene.run("verify run").exits(0).says("no chain was checked");
+}
+
+#[test]
+fn entries_that_no_run_recorded_are_not_sealed() {
+    let scene = Scene::new();
+    scene.feed("record run", "1\n2\n").exits(0);
+    for (writer, entries) in [("agent", "3..3"), ("ghost", "1..1")] {
+        scene.copy("run", writer);
+        let session = scene.run("verify run --json").json()["session_id"].clone();
+        let chain = writer_log::ChainId::new(session.as_str().unwrap(), writer).unwrap();
+        let log = writer_log::Log::open(scene.path(&format!("{writer}/log.sqlite")));
+        log.unwrap().append(&chain, "forged\n").unwrap();
+        for command in ["seal", "verify", "export --writer WRITER", "record --writer WRITER"] {
+            let command = format!("{} {writer}", command.replace("WRITER", writer));
+            scene.run(&command).exits(1).says(&format!("no run recorded its entries {entries}"));
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_redirected_into_the_folder_is_pointed_out() {
+    let scene = Scene::new();
+    scene.write("notes/file", "");
+    let mut seal = scene.shell("$EVIDENCE seal notes > notes/digest");
+    crate::scene::Ran::of(&mut seal, "").exits(0).says("redirected into the folder");
+}

@@ -245,3 +245,37 @@ fn a_closed_pipe_does_not_turn_a_failure_into_success() {
     drop(reader);
     Ran::of(scene.command("verify run").stdout(writer), "").exits(1);
 }
+
+#[test]
+fn a_stray_file_among_the_checkpoints_is_only_an_added_file() {
+    let scene = Scene::signed(1);
+    scene.write("run/checkpoints/._agent.checkpoint", "left by macOS");
+    scene.run("verify run --key key.pub").exits(0);
+    scene.run("verify run --strict").exits(1).says("._agent.checkpoint");
+    scene.run("export run").exits(0).gives(numbered([1]));
+
+    scene.write("project/checkpoints/model.checkpoint", "weights");
+    scene.run("record project").exits(2).says("already has a checkpoints/model.checkpoint");
+}
+
+#[test]
+fn a_pack_whose_line_ends_were_converted_fails_its_signature_with_a_hint() {
+    let scene = Scene::signed(1);
+    let pack = "run/derived/audit-pack.json";
+    scene.write(pack, scene.text(pack).replace('\n', "\r\n"));
+    scene.run("verify run --strict").exits(0);
+    scene.run("verify run --key key.pub").exits(1).says("CRLF");
+}
+
+#[test]
+fn a_session_that_is_being_reopened_and_sealed_raises_no_false_alarm() {
+    let scene = Scene::signed(1);
+    let again = "$EVIDENCE record run --reopen --seal --key key; $EVIDENCE seal run";
+    let mut cycle = scene.shell(&format!("for _ in 1 2 3 4 5 6 7 8; do {again}; done </dev/null"));
+    let mut cycle = cycle.spawn().unwrap();
+    while cycle.try_wait().unwrap().is_none() {
+        let ran = scene.run("verify run --strict");
+        assert_ne!(ran.0.status.code(), Some(1), "{}", ran.said());
+    }
+    assert_eq!(scene.run("verify run --json").exits(0).json()["runs"][8]["run"], 9);
+}

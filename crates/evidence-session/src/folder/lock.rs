@@ -33,14 +33,20 @@ impl Folder {
     /// For sealing and reopening.
     pub(crate) fn lock_exclusive(&self) -> Result<Lock> {
         let handle = platform::open_for_locking(self.root()).while_trying("open", self.root())?;
-        try_lock(handle, self.root())?.ok_or_else(|| {
+        try_lock(handle, self.root(), File::try_lock)?.ok_or_else(|| {
             Error::at(ErrorKind::Busy, self.root(), "is in use: a recorder or a seal is running")
         })
     }
 
+    /// Whether someone keeps the exclusive lock for longer than a moment's wait. Creates nothing.
+    pub(crate) fn is_being_sealed(&self) -> bool {
+        let Ok(handle) = File::open(self.root()) else { return false };
+        matches!(try_lock(handle, self.root(), File::try_lock_shared), Ok(None))
+    }
+
     pub(crate) fn lock_writer(&self, writer: &Writer) -> Result<Lock> {
         let name = self.scratch(&format!("{writer}.writer"))?;
-        try_lock(self.open_lock_file(&name)?, &self.path(&name))?.ok_or_else(|| {
+        try_lock(self.open_lock_file(&name)?, &self.path(&name), File::try_lock)?.ok_or_else(|| {
             let problem = format!("already has a running recorder for the writer {writer}");
             Error::at(ErrorKind::Busy, self.root(), problem)
         })
@@ -65,10 +71,14 @@ impl Folder {
     }
 }
 
-fn try_lock(handle: File, path: &Path) -> Result<Option<Lock>> {
+fn try_lock(
+    handle: File,
+    path: &Path,
+    attempt: fn(&File) -> std::result::Result<(), TryLockError>,
+) -> Result<Option<Lock>> {
     let deadline = Instant::now() + PATIENCE;
     loop {
-        match handle.try_lock() {
+        match attempt(&handle) {
             Ok(()) => return Ok(Some(Lock(handle))),
             Err(TryLockError::Error(error)) => return Err(error).while_trying("lock", path),
             Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(None),

@@ -11,7 +11,7 @@ const MAX_PACK_BYTES: u64 = 1 << 30;
 
 pub(crate) struct CheckpointFile {
     pub(crate) name: String,
-    pub(crate) writer: Option<Writer>,
+    pub(crate) writer: Writer,
     /// `None` if it is not a regular file of a checkpoint's size.
     pub(crate) bytes: Option<Vec<u8>>,
 }
@@ -36,13 +36,19 @@ impl Folder {
     fn checkpoints_in(&self, folder: &str) -> Result<Vec<CheckpointFile>> {
         let mut files = Vec::new();
         for file in self.list(folder)? {
-            if let Some(writer) = file.strip_suffix(EXTENSION) {
+            // Under any other name it is an ordinary file, such as the `._*` that macOS leaves.
+            if let Some(Ok(writer)) = file.strip_suffix(EXTENSION).map(str::parse) {
                 let name = format!("{folder}/{file}");
                 let bytes = self.read(&name, MAX_CHECKPOINT_BYTES)?;
-                files.push(CheckpointFile { name, writer: writer.parse().ok(), bytes });
+                files.push(CheckpointFile { name, writer, bytes });
             }
         }
         Ok(files)
+    }
+
+    /// The folder of the latest archived seal, if there is one.
+    pub(crate) fn last_archived_seal(&self) -> Result<Option<String>> {
+        Ok(self.seal_numbers()?.pop().map(|number| format!("{SEALS}/{number}")))
     }
 
     fn seal_numbers(&self) -> Result<Vec<u32>> {

@@ -13,7 +13,7 @@ pub use self::restore::ledger;
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::{Folder, MANIFEST, checkpoint_name};
 use crate::log::SessionLog;
-use crate::verify::{self, CheckedLog};
+use crate::verify::{self, CheckedLog, Purpose};
 use crate::{Anchor, Finding, FindingKind, Verdict, VerifyOptions, Writer};
 
 /// A recorded session that has been checked, and gives out only what held.
@@ -36,7 +36,7 @@ impl Session {
     /// As for `verify`; [`ErrorKind::NotASession`]; and [`ErrorKind::EvidenceFails`] if the log cannot be read.
     pub fn open(folder: impl AsRef<Path>, options: &VerifyOptions) -> Result<Self> {
         let folder = Folder::existing(folder.as_ref())?;
-        let (verdict, checked) = verify::examine(&folder, options)?;
+        let (verdict, checked) = verify::examine_settled(&folder, options, Purpose::Reading)?;
         if let (Some(session_id), Some(checked)) = (verdict.session_id.clone(), checked) {
             return Ok(Self { folder, session_id, verdict, checked });
         }
@@ -124,6 +124,7 @@ impl Session {
             FindingKind::JournalBesideLog => true,
             _ if self.verdict.anchor != Anchor::None => false,
             _ if finding.writer().is_some_and(|other| other != writer) => true,
+            FindingKind::PackUnusable => true,
             FindingKind::Mismatch | FindingKind::Missing => !finding.path().is_some_and(rests_on),
             FindingKind::ForeignChain | FindingKind::ManifestDisagrees => is_sealed,
             _ => false,

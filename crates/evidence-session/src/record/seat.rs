@@ -9,7 +9,7 @@ use crate::account::{Account, Event, FileStart, Start};
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::{Folder, LOG, Lock, MANIFEST, Manifest, PACK, Status};
 use crate::log::SessionLog;
-use crate::verify::{self, VerifyOptions};
+use crate::verify::{self, Purpose, VerifyOptions};
 
 /// Several recorders may reopen a session at once, and all but one find it open on a later round.
 const REOPEN_ROUNDS: usize = 10;
@@ -46,7 +46,9 @@ impl Seat {
         let mut log = SessionLog::for_writing(&folder, &manifest)?;
         let mut account = Account::default();
         log.catch_up(&mut account)?;
-        let mut findings = account.findings(&log.lengths_of(account.writers())?);
+        let lengths = log.lengths_of(account.writers().chain([&options.writer]))?;
+        let mut findings = account.findings(&lengths);
+        findings.extend(account.unclaimed(&lengths));
         findings.extend(manifest.disagreement(account.runs.len() as u64, None));
         Error::refuse_if_any(findings, root)?;
         Ok(Self { folder, session_id: manifest.session_id, log, account, _locks: [writer, shared] })
@@ -117,9 +119,11 @@ fn enter(folder: &Folder, may_reopen: bool) -> Result<Lock> {
 /// A seal or a reopening that was cut short counts as sealed. Refuses a folder that is something else.
 fn is_sealed(folder: &Folder) -> Result<bool> {
     // Looked for first: another recorder that is creating the session writes the manifest before these.
-    let mut foreign = None;
+    let checkpoints =
+        folder.current_checkpoints()?.into_iter().chain(folder.earlier_checkpoints()?);
+    let mut foreign = checkpoints.last().map(|file| file.name);
     for name in [PACK, LOG, MANIFEST] {
-        foreign = folder.has(name)?.then_some(name).or(foreign);
+        foreign = folder.has(name)?.then(|| name.to_owned()).or(foreign);
     }
     match (folder.manifest()?, foreign) {
         (Some(manifest), _) => Ok(manifest.status == Status::Completed || folder.has(PACK)?),
@@ -134,7 +138,7 @@ fn is_sealed(folder: &Folder) -> Result<bool> {
 }
 
 fn reopen(folder: &Folder) -> Result<()> {
-    let verdict = verify::verify(folder.root(), &VerifyOptions::new())?;
+    let verdict = verify::examine(folder, &VerifyOptions::new(), Purpose::Verdict)?.0;
     Error::refuse_if_any(verdict.findings, folder.root())?;
     folder.archive_seal()?;
     let mut manifest = folder.session_manifest()?;

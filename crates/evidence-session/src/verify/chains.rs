@@ -44,7 +44,8 @@ impl Demands {
         let earlier = folder.earlier_checkpoints()?.into_iter().map(|file| (file, false));
         for (file, is_current) in current.into_iter().map(|file| (file, is_sealed)).chain(earlier) {
             match parse(&file) {
-                Ok((writer, note)) => {
+                Ok(note) => {
+                    let writer = file.writer;
                     let source = if is_current {
                         Source::Seal(file.name)
                     } else {
@@ -56,7 +57,7 @@ impl Demands {
                 Err(problem) => {
                     let finding =
                         Finding::in_file(FindingKind::CheckpointUnusable, &file.name, problem);
-                    findings.push(finding.of(file.writer.as_ref()));
+                    findings.push(finding.of(Some(&file.writer)));
                 }
             }
         }
@@ -82,11 +83,9 @@ impl Demands {
     }
 }
 
-fn parse(file: &CheckpointFile) -> std::result::Result<(Writer, CheckpointNote), String> {
-    let writer = file.writer.clone().ok_or("is not named after a writer")?;
+fn parse(file: &CheckpointFile) -> std::result::Result<CheckpointNote, String> {
     let bytes = file.bytes.as_ref().ok_or("is not a regular file of a checkpoint's size")?;
-    let note = CheckpointNote::parse(bytes).map_err(|error| format!("is unusable: {error}"))?;
-    Ok((writer, note))
+    CheckpointNote::parse(bytes).map_err(|error| format!("is unusable: {error}"))
 }
 
 pub(super) fn no_such_chain(checkpoint: &Checkpoint) -> Finding {
@@ -185,6 +184,9 @@ pub(crate) fn check(
     checked.runs = account.runs.iter().map(|run| run.to_run(sound.of(&run.start.writer))).collect();
     findings.extend(account.findings(&rows));
     findings.extend(manifest.disagreement(checked.runs.len() as u64, Some(checked.agent_entries)));
+    // A run's start is committed before its entries, so by now the account has every run in `rows`.
+    log.catch_up(&mut account)?;
+    findings.extend(account.unclaimed(&rows));
     for chain in &mut checked.chains {
         chain.holds = findings.iter().all(|finding| finding.writer() != Some(&chain.writer));
     }

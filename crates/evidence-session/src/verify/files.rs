@@ -3,7 +3,7 @@
 use audit_pack::{ErrorKind as PackError, Pack};
 use evidence_digest::{PrefixedSha256, Sha256Digest};
 
-use super::{Verdict, VerifyOptions};
+use super::{Anchor, Purpose, Verdict, VerifyOptions};
 use crate::error::{Error, Result};
 use crate::folder::Folder;
 use crate::{Finding, FindingKind};
@@ -12,6 +12,7 @@ use crate::{Finding, FindingKind};
 pub(super) fn check(
     folder: &Folder,
     options: &VerifyOptions,
+    purpose: Purpose,
     verdict: &mut Verdict,
 ) -> Result<Option<Pack>> {
     let mut packed = audit_pack::Folder::new(folder.root());
@@ -52,7 +53,23 @@ pub(super) fn check(
             (!signature.is_verified()).then(|| Finding::new(FindingKind::Signature, signature)),
         );
     }
-    let pack = bytes.parse().map_err(Error::of_pack)?;
+    let is_converted =
+        |pack: &[u8]| pack.starts_with("\u{feff}".as_bytes()) || pack.contains(&b'\r');
+    if !findings.is_empty() && is_converted(bytes.as_bytes()) {
+        let hint = "the pack has a byte order mark or CRLF line ends, which no pack is written with: \
+                    it was probably converted on its way here";
+        findings.push(Finding::new(FindingKind::PackUnusable, hint));
+    }
+    let pack = match bytes.parse() {
+        Err(error)
+            if (purpose, verdict.anchor, error.kind())
+                == (Purpose::Reading, Anchor::None, PackError::InvalidPack) =>
+        {
+            findings.push(Finding::new(FindingKind::PackUnusable, error));
+            return Ok(None);
+        }
+        pack => pack.map_err(Error::of_pack)?,
+    };
 
     let hashing = &options.hashing;
     let how = audit_pack::VerifyOptions::new()

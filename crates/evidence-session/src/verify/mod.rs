@@ -3,6 +3,7 @@
 pub(crate) mod chains;
 mod files;
 mod options;
+mod settle;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use writer_log::CheckpointNote;
 
 use self::chains::Demands;
 pub use self::options::VerifyOptions;
+pub(crate) use self::settle::examine_settled;
 pub use self::verdict::{Anchor, Chain, Verdict};
 use crate::error::{ErrorKind, Result};
 use crate::folder::{Folder, LOG, MANIFEST, Manifest, Stamp, Status};
@@ -24,9 +26,16 @@ use crate::{Finding, FindingKind, Writer};
 ///
 /// # Errors
 /// Only if nothing was found to fail and the check could not be completed: the folder or a file cannot be
-/// read, or the pack is malformed or of a newer format.
+/// read, or the pack is malformed or of a newer format. Or if the session is being sealed or reopened.
 pub fn verify(folder: impl AsRef<Path>, options: &VerifyOptions) -> Result<Verdict> {
-    Ok(examine(&Folder::existing(folder.as_ref())?, options)?.0)
+    Ok(examine_settled(&Folder::existing(folder.as_ref())?, options, Purpose::Verdict)?.0)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Verdict,
+    /// A pack that cannot be read is then a finding, and does not keep the chains from being checked.
+    Reading,
 }
 
 /// A session's log as it was checked.
@@ -50,6 +59,7 @@ impl CheckedLog {
 pub(crate) fn examine(
     folder: &Folder,
     options: &VerifyOptions,
+    purpose: Purpose,
 ) -> Result<(Verdict, Option<CheckedLog>)> {
     let mut verdict = Verdict {
         anchor: options.anchor(),
@@ -62,7 +72,7 @@ pub(crate) fn examine(
         runs: Vec::new(),
     };
     let stamp = folder.stamp(LOG)?;
-    let checked = files::check(folder, options, &mut verdict)
+    let checked = files::check(folder, options, purpose, &mut verdict)
         .and_then(|pack| check_session(folder, pack.as_ref(), stamp, options, &mut verdict));
     match checked {
         Ok(log) => return Ok((verdict, log)),

@@ -1,5 +1,7 @@
 //! Sealing: checkpoints for a session's log, then a pack over every file.
 
+mod earlier;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use audit_pack::{Changes, CreateOptions, Progress, SigningKey, Unlisted};
 use evidence_digest::Sha256Digest;
 use writer_log::{CheckpointNote, NoteSigner};
 
+use self::earlier::Earlier;
 use crate::Chain;
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::folder::{CHECKPOINTS, Folder, Status, checkpoint_name};
@@ -62,10 +65,14 @@ pub struct Seal {
     pub skipped: Vec<Unlisted>,
     /// The chains that were checkpointed. `None` if the folder is not a recorded session.
     pub chains: Option<Vec<Chain>>,
-    /// How the files differ from the pack that this one replaced, if that could be read.
+    /// How the files differ from the earlier pack, if that could be read: the one that this one replaced,
+    /// or that reopening archived.
     pub changes: Option<Changes>,
-    /// Whether the replaced pack was signed and this one is not.
+    /// Whether the earlier pack was signed and this one is not.
     pub signature_removed: bool,
+    /// Whether this pack is signed, and the earlier one was not signed with the same key. If it should have
+    /// been, someone else has sealed the folder since, and the key now vouches for what they left.
+    pub signer_changed: bool,
 }
 
 /// Seals a folder. A recorded session has its log checked, closed and checkpointed first; any other folder
@@ -82,8 +89,7 @@ pub fn seal(folder: impl AsRef<Path>, options: &SealOptions) -> Result<Seal> {
     let chains = session_lock.as_ref().map(|_| close_session(&folder, options)).transpose()?;
 
     let packed = audit_pack::Folder::new(folder.root());
-    let earlier = packed.read_pack().and_then(audit_pack::PackBytes::parse).ok();
-    let was_signed = packed.has_signature().map_err(Error::of_pack)?;
+    let earlier = Earlier::of(&folder, chains.is_some(), options.key.as_deref())?;
     let root = folder.root().canonicalize().while_trying("open", folder.root())?;
     let name = root.file_name().map_or("session".into(), |name| name.to_string_lossy());
     let how = CreateOptions::new()
@@ -105,8 +111,9 @@ pub fn seal(folder: impl AsRef<Path>, options: &SealOptions) -> Result<Seal> {
         bytes: pack.entries().iter().fold(0, |sum, entry| entry.bytes.saturating_add(sum)),
         skipped: created.skipped,
         chains,
-        changes: earlier.map(|earlier| pack.changes_since(&earlier)),
-        signature_removed: was_signed && options.key.is_none(),
+        changes: earlier.changes(&pack),
+        signature_removed: earlier.was_signed && options.key.is_none(),
+        signer_changed: earlier.by_another,
     })
 }
 
