@@ -41,12 +41,12 @@ struct Hashed {
 
 pub(crate) fn create(folder: &Folder, options: &CreateOptions<'_>) -> Result<Created> {
     let tree = Tree::open(folder.path())?;
-    let (paths, skipped) = survey(&tree, &[folder.places()?, folder.default_places()])?;
+    let threads = options.hashing.threads();
+    let (paths, skipped) = survey(&tree, threads, &[folder.places()?, folder.default_places()])?;
     let fallback = options.fallback_summary.as_ref();
     if fallback.is_none() {
         check_manifest_early(&tree, &paths)?;
     }
-    let threads = options.hashing.threads();
     let sizes = match options.hashing.progress() {
         Some(_) => map_files(&tree, threads, &paths, |worker, _, path| {
             Ok(still_there(worker.cursor.status(path))?.size)
@@ -76,13 +76,17 @@ pub(crate) fn create(folder: &Folder, options: &CreateOptions<'_>) -> Result<Cre
 }
 
 /// The files to pack, and what cannot be packed.
-fn survey(tree: &Tree<'_>, places: &[Places]) -> Result<(Vec<EntryPath>, Vec<Unlisted>)> {
+fn survey(
+    tree: &Tree<'_>,
+    threads: usize,
+    places: &[Places],
+) -> Result<(Vec<EntryPath>, Vec<Unlisted>)> {
     let left_out: Vec<FoundPath> = (places.iter().flat_map(Places::both))
         .flat_map(|place| [place.path_inside(), place.draft_inside()])
         .flatten()
         .collect();
     let (mut paths, mut skipped) = (Vec::new(), Vec::new());
-    for found in tree.list()? {
+    for found in tree.list(threads)? {
         match found.kind {
             FileKind::Folder => {}
             FileKind::File if left_out.contains(&found.path) => {}

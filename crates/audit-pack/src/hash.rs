@@ -32,14 +32,31 @@ impl SpareThreads {
     }
 }
 
+/// Room for reading that starts on a page. Some processors copy from the kernel several times as slowly
+/// to an address just past one, which is where the allocator puts a large block.
+#[derive(Default)]
+struct Buffer(Vec<u8>);
+
+impl Buffer {
+    const PAGE: usize = 4096;
+
+    fn first(&mut self, length: usize) -> &mut [u8] {
+        if self.0.len() < length + Self::PAGE {
+            self.0 = vec![0; length.next_power_of_two() + Self::PAGE];
+        }
+        let start = self.0.as_ptr().addr().wrapping_neg() % Self::PAGE;
+        &mut self.0[start..start + length]
+    }
+}
+
 pub(crate) struct Reader<'a> {
-    buffer: Vec<u8>,
+    buffer: Buffer,
     spare: &'a SpareThreads,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(spare: &'a SpareThreads) -> Self {
-        Self { buffer: Vec::new(), spare }
+        Self { buffer: Buffer::default(), spare }
     }
 
     /// Hashes the next `length` bytes, and shows them to `watch`. `None` if the file ends sooner.
@@ -74,14 +91,11 @@ impl<'a> Reader<'a> {
                 self.spare.give();
                 return Ok(read? == left);
             }
-            let wanted = left.min(PIECE as u64) as usize;
-            if self.buffer.len() < wanted {
-                self.buffer.resize(wanted, 0);
-            }
-            match file.read(&mut self.buffer[..wanted]) {
+            let room = self.buffer.first(left.min(PIECE as u64) as usize);
+            match file.read(room) {
                 Ok(0) => return Ok(false),
                 Ok(count) => {
-                    take(&self.buffer[..count]);
+                    take(&room[..count]);
                     left -= count as u64;
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -99,10 +113,10 @@ fn read_ahead(file: &File, length: u64, take: &mut impl FnMut(&[u8])) -> Option<
         let (send_used, used) = mpsc::channel();
         let fill = move || {
             let mut source = file.take(length);
-            let fresh = std::iter::repeat_with(|| vec![0; PIECE_AHEAD]).take(PIECES_AHEAD);
+            let fresh = std::iter::repeat_with(Buffer::default).take(PIECES_AHEAD);
             for mut buffer in fresh.chain(used) {
                 let count = loop {
-                    match source.read(&mut buffer) {
+                    match source.read(buffer.first(PIECE_AHEAD)) {
                         Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                         count => break count?,
                     }
@@ -115,8 +129,8 @@ fn read_ahead(file: &File, length: u64, take: &mut impl FnMut(&[u8])) -> Option<
         };
         let filler = thread::Builder::new().spawn_scoped(scope, fill).ok()?;
         let mut read = 0;
-        for (buffer, count) in full {
-            take(&buffer[..count]);
+        for (mut buffer, count) in full {
+            take(buffer.first(count));
             read += count as u64;
             // The other thread is gone once it has read the last piece.
             let _ = send_used.send(buffer);

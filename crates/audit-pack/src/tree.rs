@@ -9,6 +9,9 @@ use crate::error::{Cause, Doing, Error, Obstacle, Result};
 use crate::path::{EntryPath, FoundPath};
 use crate::platform::{Dir, Opened, Status};
 use crate::report::{FileKind, Unlisted};
+use crate::workers;
+
+const FOLDERS_WORTH_SHARING: usize = 16;
 
 /// An open folder.
 pub(crate) struct Tree<'a> {
@@ -41,11 +44,35 @@ impl<'a> Tree<'a> {
     }
 
     /// Everything in the folder at any depth, folders included, sorted by path.
-    pub(crate) fn list(&self) -> Result<Vec<Unlisted>> {
-        let mut cursor = self.cursor();
-        let mut found = Vec::new();
+    pub(crate) fn list(&self, threads: usize) -> Result<Vec<Unlisted>> {
         let mut pending = vec![FoundPath::root()];
-        while let Some(folder) = pending.pop() {
+        let mut found = self.descend(&mut self.cursor(), &mut pending, FOLDERS_WORTH_SHARING)?;
+        pending.sort_unstable();
+        let below = workers::map(self, threads, pending.len(), |worker, index| {
+            let mut found =
+                self.descend(&mut worker.cursor, &mut vec![pending[index].clone()], usize::MAX)?;
+            found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+            Ok(found)
+        })?;
+        found.extend(below.into_iter().flatten());
+        // This sort merges the runs that are in order already.
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        // A name that is renamed over during the listing can come up twice.
+        found.dedup_by(|a, b| a.path == b.path);
+        Ok(found)
+    }
+
+    /// Lists the `pending` folders and those below them, until none is left or `enough` are waiting.
+    fn descend(
+        &self,
+        cursor: &mut Cursor<'_>,
+        pending: &mut Vec<FoundPath>,
+        enough: usize,
+    ) -> Result<Vec<Unlisted>> {
+        let mut found = Vec::new();
+        while pending.len() < enough
+            && let Some(folder) = pending.pop()
+        {
             let visit = |name: &OsStr, kind| {
                 let path = folder.join(name);
                 if kind == FileKind::Folder {
@@ -60,9 +87,6 @@ impl<'a> Tree<'a> {
             });
             listed.map_err(|cause| self.error(&folder, cause))?;
         }
-        found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        // A name that is renamed over during the listing can come up twice.
-        found.dedup_by(|a, b| a.path == b.path);
         Ok(found)
     }
 }

@@ -42,7 +42,7 @@ pub(crate) fn verify(
     let tree = Tree::open(folder.path())?;
     let entries = pack.entries();
     // The listing decides what is there, since opening a name can succeed in other letter case.
-    let (kinds, mut unaccounted) = pair_up(entries, tree.list()?);
+    let (kinds, mut unaccounted) = pair_up(entries, tree.list(options.hashing.threads())?);
     let links = links(entries, &kinds, &unaccounted);
 
     let tracker = Tracker::start(options.hashing.progress(), entries.iter().map(|it| it.bytes));

@@ -201,3 +201,20 @@ fn a_path_longer_than_the_system_allows_is_still_packed() {
     assert_eq!(paths(&scene.seal()), [format!("inner/{}file", format!("{name}/").repeat(20))]);
     scene.expect(&[]);
 }
+
+#[test]
+fn a_tree_wide_enough_to_be_listed_in_parallel_loses_no_file() {
+    let scene = Scene::with(&[]);
+    let mut names: Vec<_> = (0..200).map(|n| format!("d{}/e{}/f{n}", n % 41, n % 3)).collect();
+    names.extend(["d1-x".to_owned(), "d1.x/file".to_owned(), "d10/file".to_owned()]);
+    names.iter().for_each(|name| scene.put(name, name));
+    names.sort();
+    for threads in [1, 2, 7] {
+        let pack = scene.folder.create(&options().threads(threads)).unwrap().pack;
+        assert_eq!(pack.entries().iter().map(|it| it.path.as_str()).collect::<Vec<_>>(), names);
+        scene.put("d40/e0/added", "");
+        let report = scene.folder.verify(&pack, &VerifyOptions::new().threads(threads)).unwrap();
+        assert_eq!((report.is_verified(), report.unaccounted.len()), (true, 1));
+        scene.remove("d40/e0/added");
+    }
+}
