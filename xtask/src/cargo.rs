@@ -13,7 +13,20 @@ use crate::files;
 pub(crate) fn command(args: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(files::workspace_root()).args(args);
+    forget_own_package(&mut cargo);
     cargo
+}
+
+/// Cargo describes xtask in these. A build script that watches them would run again after each plain `cargo`.
+pub(crate) fn forget_own_package(command: &mut Command) {
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|ours| name.to_string_lossy().starts_with(ours))
+        {
+            command.env_remove(name);
+        }
+    }
 }
 
 /// Runs a program that must succeed, and leaves its progress on the terminal.

@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::files;
+use crate::{cargo, files};
 
 /// A package of the peer workspace, with the programs `<package>-bench` and `<package>-interop`.
 pub(crate) struct Peer {
@@ -19,9 +19,8 @@ pub(crate) const PEERS: [Peer; 2] =
 impl Peer {
     /// Builds and runs one of the programs. Arguments added to this go to the program.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = cargo::command(&["run", "--release", "--package", self.package, "--bin"]);
         cargo.current_dir(files::workspace_root().join("xtask/peers"));
-        cargo.args(["run", "--release", "--package", self.package, "--bin"]);
         cargo.arg(format!("{}-{program}", self.package)).arg("--");
         cargo
     }

@@ -59,6 +59,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let words = if args.command.is_empty() { &default } else { &args.command };
     let server = Server::start()?;
     let mut command = server.command(&words[0]);
+    crate::cargo::forget_own_package(&mut command);
     let status = command.args(&words[1..]).current_dir(files::workspace_root()).status();
     let status = status.with_context(|| format!("cannot run {}", words[0].display()))?;
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

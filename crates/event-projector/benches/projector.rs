@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use event_projector::{Projector, Snapshot, StreamId};
+use evidence_digest::Blake3Digest;
 
 use self::twin::Twin;
 
@@ -44,6 +45,14 @@ fn scenario(criterion: &mut Criterion, name: &str, calls: usize, size: usize, st
                 .count()
         });
     });
+    // Every byte of a snapshot has to be hashed once. At this size nothing does that faster than BLAKE3.
+    if size > 64 << 10 {
+        group.bench_function("limit", |bencher| {
+            bencher.iter(|| {
+                snapshots().for_each(|(_, content)| _ = black_box(Blake3Digest::of(content)))
+            });
+        });
+    }
 }
 
 fn main() {
