@@ -3,6 +3,7 @@
 
 mod export;
 mod keys;
+mod limits;
 mod live;
 mod log;
 mod manual;
