@@ -47,7 +47,9 @@ fn a_sealed_log_that_changes_after_its_check_is_not_given_out() {
     let mut bytes = fs::read(&log).unwrap();
     let at = bytes.windows(8).position(|window| window == b"paid 100").unwrap();
     bytes[at + 5] = b'9';
+    let modified = fs::metadata(&log).unwrap().modified().unwrap();
     fs::write(&log, bytes).unwrap();
+    fs::File::options().write(true).open(&log).unwrap().set_modified(modified).unwrap();
 
     let mut out = Vec::new();
     let error = session.export(&Writer::default(), .., &mut out).unwrap_err();
