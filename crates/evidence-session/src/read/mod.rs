@@ -182,6 +182,7 @@ impl Session {
         seqs: RangeInclusive<u64>,
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
+        self.require_unchanged()?;
         let mut due = seqs.clone();
         let broken = || {
             let finding = Finding::in_chain(
@@ -198,6 +199,10 @@ impl Session {
         if !due.is_empty() {
             return Err(broken());
         }
+        self.require_unchanged()
+    }
+
+    fn require_unchanged(&self) -> Result<()> {
         Error::refuse_if_any(
             Vec::from_iter(self.checked.changed_since(&self.folder)?),
             self.folder.root(),
