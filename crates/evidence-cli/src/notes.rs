@@ -18,16 +18,13 @@ pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Undoes what editors and mail do: a BOM, CRLF, a last line end added or lost. None of these can occur in
-/// a valid note, and signatures are checked on the result, so this cannot make a bad one good.
+/// Undoes what editors, terminals and mail do: a BOM, CRLF, trailing spaces, a last line end added or lost.
+/// Signatures are checked on the result, so this cannot make a bad note good.
 pub(crate) fn read_note(path: &Path) -> Result<Vec<u8>> {
     let saved = read_small(path)?;
     let lines =
         saved.strip_prefix(BOM).unwrap_or(&saved).trim_ascii_end().split(|&byte| byte == b'\n');
-    Ok(lines
-        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).iter().chain(b"\n"))
-        .copied()
-        .collect())
+    Ok(lines.flat_map(|line| line.trim_ascii_end().iter().chain(b"\n")).copied().collect())
 }
 
 pub(crate) fn read_checkpoint(path: &Path) -> Result<CheckpointNote> {

@@ -28,6 +28,8 @@ fn files_saved_on_windows_read_like_clean_ones() {
     resave("run/checkpoints/agent.checkpoint", "kept");
     scene.run("seal run --key key").exits(0);
     scene.run("verify run --key key.pub --since kept").exits(0);
+    scene.write("pasted", scene.text("kept").replace("\r\n", "  \n"));
+    scene.run("verify run --since pasted").exits(0);
 
     let utf16: Vec<u8> = scene.text("key.pub").encode_utf16().flat_map(u16::to_le_bytes).collect();
     scene.write("wide.pub", utf16);
