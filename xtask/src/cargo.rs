@@ -65,6 +65,8 @@ pub(crate) struct Package {
 #[derive(Deserialize)]
 pub(crate) struct Dependency {
     pub(crate) name: String,
+    #[serde(rename = "req")]
+    pub(crate) versions: String,
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,6 @@
 //! Packages every crate, and uses the packages from outside the checkout as a new user would.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -84,7 +85,7 @@ impl Outside<'_> {
         cargo
     }
 
-    /// Makes the package's first example a program of its own, with no other dependency, and runs it.
+    /// Makes the package's first example a program of its own, with no other crate of ours, and runs it.
     fn use_alone(&self, package: &Package) -> Result<()> {
         let example = package.targets.iter().find(|it| it.is(TargetKind::Example));
         let example = example.context("it has no example")?;
@@ -95,11 +96,16 @@ impl Outside<'_> {
         fs::create_dir(&program)?;
         files::copy_tree(&unpacked.join("examples"), &program.join("examples"))?;
         let (name, main, features) = (&package.name, &example.name, &example.required_features);
-        let manifest = format!(
+        let mut manifest = format!(
             "[package]\nname = 'uses-{name}'\nedition = '2024'\nautoexamples = false\n\
              [[bin]]\nname = '{main}'\npath = 'examples/{main}.rs'\n\
              [dependencies]\n{name} = {{ path = {unpacked:?}, features = {features:?} }}\n"
         );
+        let source = fs::read_to_string(program.join(format!("examples/{main}.rs")))?;
+        let named =
+            package.dependencies.iter().filter(|it| source.contains(&format!("{}::", it.name)));
+        let named: BTreeMap<_, _> = named.map(|it| (&it.name, &it.versions)).collect();
+        manifest.extend(named.iter().map(|(name, versions)| format!("{name} = '{versions}'\n")));
         fs::write(program.join("Cargo.toml"), manifest)?;
 
         let mut run = self.cargo_with_packages("run", package);
