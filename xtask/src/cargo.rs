@@ -31,9 +31,10 @@ pub(crate) fn forget_own_package(command: &mut Command) {
 
 /// Runs a program that must succeed, and leaves its progress on the terminal.
 pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let shown = shown(command);
     let output = command.stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    let output = output.with_context(|| format!("cannot run {shown}"))?;
+    ensure!(output.status.success(), "{shown} ended with {}", output.status);
     Ok(output.stdout)
 }
 
@@ -41,7 +42,13 @@ pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
 pub(crate) fn json_output<T: DeserializeOwned>(command: &mut Command) -> Result<Vec<T>> {
     let values: Result<_, _> =
         serde_json::Deserializer::from_slice(&output(command)?).into_iter().collect();
-    values.with_context(|| format!("cannot parse the output of {command:?}"))
+    values.with_context(|| format!("cannot parse the output of {}", shown(command)))
+}
+
+/// Without the environment, which `Debug` would list.
+fn shown(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
 }
 
 #[derive(Deserialize)]
