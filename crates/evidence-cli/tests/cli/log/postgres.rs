@@ -181,12 +181,9 @@ fn giving_up_keeps_the_backlog_in_a_file_and_says_what_is_in_doubt() {
         relay.set_down(true);
         relay.fail_at(cue, Fate::Lost(Box::new(|| ())));
         append.send("second\nthi");
-        let ran = if flags.is_empty() {
-            await_warning(&mut append.child);
-            append.terminate()
-        } else {
-            append.finish()
-        };
+        // Input that ended before the commit began would take its unfinished line into it.
+        await_warning(&mut append.child);
+        let ran = if flags.is_empty() { append.terminate() } else { append.finish() };
         assert!(!ran.said().contains(&password()));
         let report = ran.exits(2).json();
         assert_eq!(
