@@ -26,6 +26,9 @@ pub(super) enum Mode {
     Write,
     ReadLocked,
     ReadUnlocked,
+    /// Unlocked too, with this `-wal` and its index in memory. A last resort where no `-shm` can be made:
+    /// closing such a connection drops any locks that the process has taken on the file since.
+    ReadAbandoned(Stamp),
 }
 
 /// What shows that a file has been written to or replaced.
@@ -37,6 +40,14 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
+    fn of(path: &Path, what: &str) -> Result<Self> {
+        let metadata = fs::symlink_metadata(path)
+            .map_err(|cause| Error::io(&format!("open {what}"), &cause))?;
+        regular(&metadata, what)?;
+        let (length, modified) = (metadata.len(), metadata.modified().ok());
+        Ok(Self { identity: platform::identity(&metadata), length, modified })
+    }
+
     /// Whether nothing has been written to the file.
     pub(super) fn is_empty(&self) -> bool {
         self.length == 0
@@ -100,11 +111,15 @@ impl Place {
     }
 
     pub(super) fn stamp(&self) -> Result<Stamp> {
-        let metadata =
-            fs::symlink_metadata(&self.0).map_err(|cause| Error::io("open the log", &cause))?;
-        regular(&metadata, "the log")?;
-        let (length, modified) = (metadata.len(), metadata.modified().ok());
-        Ok(Stamp { identity: platform::identity(&metadata), length, modified })
+        Stamp::of(&self.0, "the log")
+    }
+
+    /// A `-wal` with no `-shm`, which every writer would have made.
+    pub(super) fn abandoned_wal(&self) -> Result<Option<Stamp>> {
+        if !self.has_beside("-wal")? || self.has_beside("-shm")? || self.has_beside("-journal")? {
+            return Ok(None);
+        }
+        Stamp::of(&self.beside("-wal"), "its -wal file").map(Some)
     }
 
     pub(super) fn sync_folder(&self) -> Result<()> {
@@ -123,6 +138,7 @@ impl Place {
             Mode::Write => ("mode=rw", OpenFlags::SQLITE_OPEN_READ_WRITE),
             Mode::ReadLocked => ("mode=ro", OpenFlags::SQLITE_OPEN_READ_ONLY),
             Mode::ReadUnlocked => ("immutable=1", OpenFlags::SQLITE_OPEN_READ_ONLY),
+            Mode::ReadAbandoned(_) => (platform::WITHOUT_LOCKS, OpenFlags::SQLITE_OPEN_READ_ONLY),
         };
         let flags = flags
             | OpenFlags::SQLITE_OPEN_URI
@@ -149,6 +165,11 @@ impl Place {
             (DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true),
         ] {
             connection.set_db_config(setting, value).sql()?;
+        }
+        if matches!(mode, Mode::ReadAbandoned(_)) {
+            // Only a connection that thinks itself alone does without `-shm`, and it would tidy up on closing.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).sql()?;
+            connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE").sql()?;
         }
         patiently(timeout, || load_schema(&mut connection))?;
         // The file's header can ask for any cache size. A scan reads each page once and needs little.

@@ -60,7 +60,14 @@ impl LogFile {
     }
 
     fn require_unchanged(&self) -> Result<()> {
-        if self.mode != Mode::ReadUnlocked || self.place.stamp()? == self.stamp {
+        let is_unchanged = match self.mode {
+            Mode::Write | Mode::ReadLocked => true,
+            Mode::ReadUnlocked => self.place.stamp()? == self.stamp,
+            Mode::ReadAbandoned(wal) => {
+                self.place.stamp()? == self.stamp && self.place.abandoned_wal()? == Some(wal)
+            }
+        };
+        if is_unchanged {
             return Ok(());
         }
         Err(Error::new(ErrorKind::Changed, "the log changed while it was being read"))
@@ -103,6 +110,12 @@ fn connect(
                     Ok(connection) => return Ok((connection, mode, stamp)),
                     Err(error) => error,
                 };
+                if matches!(error.kind(), ErrorKind::Io | ErrorKind::PermissionDenied)
+                    && let Ok(Some(wal)) = place.abandoned_wal()
+                    && let Ok(connection) = checked(Mode::ReadAbandoned(wal))
+                {
+                    return Ok((connection, Mode::ReadAbandoned(wal), stamp));
+                }
                 // A writer that is creating, opening or closing the log is no reason for an alarm.
                 let moved = place.stamp()? != stamp || place.is_in_use()? != in_use;
                 let is_new = stamp.is_empty() && stamp.age().is_some_and(|age| age < CREATION);
@@ -172,7 +185,7 @@ impl Link for LogFile {
     }
 
     fn before_read(&mut self, begin: &mut dyn FnMut(&Connection) -> Result<()>) -> Result<()> {
-        if self.options.access != Access::ReadOnly {
+        if self.options.access != Access::ReadOnly || matches!(self.mode, Mode::ReadAbandoned(_)) {
             self.require_unchanged()?;
             return patiently(self.timeout(), || begin(&self.connection));
         }

@@ -22,7 +22,9 @@ pub enum Access {
     /// Reading a log that may be in use. It never changes the log, and works on read-only media.
     ///
     /// With no `-wal` or `-journal` beside it, the file is read without locks, so that no file appears, and
-    /// read again if it changed meanwhile. Otherwise SQLite's locks are used. A symbolic link is refused.
+    /// read again if it changed meanwhile. Otherwise SQLite's locks are used. Where their `-shm` file is
+    /// missing and cannot be made, the `-wal` is read all the same, and a later change is an error. A symbolic
+    /// link is refused.
     ReadOnly,
     /// Reading exactly the bytes of this one file, such as a sealed log. Any `-wal` or `-journal` is
     /// ignored, with the entries in it. A symbolic link is refused, and so is a file that changes.

@@ -4,6 +4,8 @@ mod connection;
 mod hostile;
 mod opening;
 mod processes;
+#[cfg(target_os = "linux")]
+mod read_only_media;
 mod syncs;
 
 use std::fs;
