@@ -1,5 +1,6 @@
 //! Calling cargo.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -11,14 +12,19 @@ use crate::files;
 
 /// Cargo with `args`, in the workspace.
 pub(crate) fn command(args: &[&str]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(files::workspace_root()).args(args);
-    forget_own_package(&mut cargo);
-    cargo
+    in_workspace(env!("CARGO"), args)
+}
+
+/// Cargo, or a program that may call it.
+pub(crate) fn in_workspace(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(files::workspace_root()).args(args);
+    forget_own_package(&mut command);
+    command
 }
 
 /// Cargo describes xtask in these. A build script that watches them would run again after each plain `cargo`.
-pub(crate) fn forget_own_package(command: &mut Command) {
+fn forget_own_package(command: &mut Command) {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"]
             .iter()

@@ -4,6 +4,7 @@
 //! `EVIDENCE_POSTGRES_PASSWORD` the password of every role. `EVIDENCE_POSTGRES` is a folder with its
 //! certificates, its socket (in `server/`), and the scripts `psql` and `pg_ctl`, which act on it as its owner.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::Read as _;
@@ -12,11 +13,10 @@ use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
 use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
-use std::{env, iter};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::files;
+use crate::{cargo, files};
 
 const TESTS: &str = "test --package writer-log --package evidence-cli --all-features --tests \
     --no-fail-fast -- postgres --include-ignored --test-threads 1";
@@ -53,15 +53,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    let words = if args.bench { BENCH } else { TESTS }.split_whitespace().map(OsString::from);
-    let default: Vec<_> = iter::once(cargo).chain(words).collect();
-    let words = if args.command.is_empty() { &default } else { &args.command };
+    let default: Vec<_> = if args.bench { BENCH } else { TESTS }.split_whitespace().collect();
+    let mut command = match args.command.split_first() {
+        Some((program, rest)) => cargo::in_workspace(program, rest),
+        None => cargo::command(&default),
+    };
     let server = Server::start()?;
-    let mut command = server.command(&words[0]);
-    crate::cargo::forget_own_package(&mut command);
-    let status = command.args(&words[1..]).current_dir(files::workspace_root()).status();
-    let status = status.with_context(|| format!("cannot run {}", words[0].display()))?;
+    let status = server.introduce_to(&mut command).status();
+    let status =
+        status.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -167,15 +167,16 @@ impl Server {
     }
 
     fn shell(&self, line: &str) -> Result<()> {
-        let output = self.command("sh").args(["-c", line]).current_dir(&self.folder).output()?;
+        let mut shell = Command::new("sh");
+        let output =
+            self.introduce_to(&mut shell).args(["-c", line]).current_dir(&self.folder).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "`{line}` failed: {complaint}");
         Ok(())
     }
 
-    /// A command that knows this server, and nothing of any that the user has set up.
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+    /// The command then knows this server, and nothing of any that the user has set up.
+    fn introduce_to<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         for (name, _) in
             env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
         {
@@ -184,8 +185,7 @@ impl Server {
         command
             .env("EVIDENCE_POSTGRES", &self.folder)
             .env("EVIDENCE_POSTGRES_PORT", self.port.to_string())
-            .env("EVIDENCE_POSTGRES_PASSWORD", &self.password);
-        command
+            .env("EVIDENCE_POSTGRES_PASSWORD", &self.password)
     }
 }
 

@@ -56,7 +56,7 @@ impl Backlog {
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
-        self.change(|state| state.signal.is_some())
+        self.lock().signal.is_some()
     }
 
     /// Waits for input, and moves all of it to the end of `into`. With the last of it comes the reason.
@@ -100,14 +100,17 @@ impl Backlog {
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let value = change(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner));
+        let value = change(&mut self.lock());
         self.changed.notify_all();
         value
     }
 
     fn wait_while(&self, condition: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        self.changed.wait_while(state, condition).unwrap_or_else(PoisonError::into_inner)
+        self.changed.wait_while(self.lock(), condition).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::scene::{EVIDENCE, Ran, Scene, numbered, snapshots};
 
 /// Every `sh` block of a page, as one script.
-fn script_of(page: &str) -> String {
+pub(crate) fn script_of(page: &str) -> String {
     let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
     let text = fs::read_to_string(page).unwrap();
     text.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect()

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::lock::Lock;
 pub(crate) use self::manifest::{Manifest, Status};
-pub(crate) use self::seals::{CheckpointFile, checkpoint_name};
+pub(crate) use self::seals::{CheckpointFile, archived_name, checkpoint_name};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";

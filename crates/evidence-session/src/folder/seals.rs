@@ -20,6 +20,11 @@ pub(crate) fn checkpoint_name(writer: &Writer) -> String {
     format!("{CHECKPOINTS}/{writer}{EXTENSION}")
 }
 
+/// An archived seal keeps its pack and signature at its top.
+pub(crate) fn archived_name(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
 impl Folder {
     pub(crate) fn current_checkpoints(&self) -> Result<Vec<CheckpointFile>> {
         self.checkpoints_in(CHECKPOINTS)
@@ -64,7 +69,7 @@ impl Folder {
     pub(crate) fn archive_seal(&self) -> Result<()> {
         let mut files = Vec::new();
         for name in [PACK, SIGNATURE] {
-            let archived = name.rsplit('/').next().unwrap_or(name).to_owned();
+            let archived = archived_name(name).to_owned();
             files.extend(self.read(name, MAX_PACK_BYTES)?.map(|bytes| (archived, bytes)));
         }
         files.extend(

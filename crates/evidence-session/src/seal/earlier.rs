@@ -5,7 +5,7 @@ use std::path::Path;
 use audit_pack::{Changes, Pack, SigningKey};
 
 use crate::error::{Error, Result};
-use crate::folder::{Folder, PACK};
+use crate::folder::{Folder, PACK, SIGNATURE, archived_name};
 
 pub(super) struct Earlier {
     pack: Option<Pack>,
@@ -20,9 +20,10 @@ impl Earlier {
     pub(super) fn of(folder: &Folder, is_session: bool, key: Option<&SigningKey>) -> Result<Self> {
         let was_reopened = is_session && !folder.has(PACK)?;
         let archive = if was_reopened { folder.last_archived_seal()? } else { None };
-        let place = archive.iter().map(|archive| folder.path(archive).join("audit-pack.json"));
-        let packed =
-            place.fold(audit_pack::Folder::new(folder.root()), audit_pack::Folder::pack_at);
+        let mut packed = audit_pack::Folder::new(folder.root());
+        if let Some(archive) = &archive {
+            packed = packed.pack_at(folder.path(archive).join(archived_name(PACK)));
+        }
         let bytes = packed.read_pack().ok();
         let by_another = bytes.as_ref().zip(key).is_some_and(|(bytes, key)| {
             !packed.verify_signature(bytes, key.public_key()).is_ok_and(|it| it.is_verified())
@@ -45,7 +46,7 @@ impl Earlier {
                 let is_ours =
                     |name| self.pack.as_ref().is_some_and(|pack| pack.entry(name).is_some());
                 !name.to_str().is_some_and(|name| {
-                    matches!(name, "audit-pack.json" | "audit-pack.json.sig") || is_ours(name)
+                    [PACK, SIGNATURE].map(archived_name).contains(&name) || is_ours(name)
                 })
             });
         }

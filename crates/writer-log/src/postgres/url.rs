@@ -121,8 +121,8 @@ impl Parameters {
         let value = decode(encoded)?;
         // The server quotes names and options in its errors, and a swallowed `sslmode` would go unheeded.
         let lower = value.to_ascii_lowercase();
-        let swallows = ["password=", "sslmode=", "sslrootcert="].map(|name| lower.contains(name));
-        if key != Key::Password && swallows[0] || swallows[1..].contains(&true) {
+        let swallows_password = key != Key::Password && lower.contains("password=");
+        if swallows_password || lower.contains("sslmode=") || lower.contains("sslrootcert=") {
             return Err(invalid("parameters must start with `?` and be separated by `&`"));
         }
         match self.values.insert(key, value) {

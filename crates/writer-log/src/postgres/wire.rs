@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::failure::{Refusal, lost, unexpected};
 use super::socket::Transport;
+use crate::Error;
 use crate::error::Result;
-use crate::{Error, ErrorKind};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// Only a row can be longer than this. It keeps some other kind of server from being believed.
@@ -211,7 +211,7 @@ impl Copy<'_> {
         if self.wire.answer(&mut no_rows)? == End::Complete(format!("COPY {rows}")) {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Damaged, "the database dropped a row that was inserted"))
+        Err(Error::damaged("the database dropped a row that was inserted"))
     }
 }
 

@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::failure::{Sql, patiently};
 use crate::error::Result;
-use crate::{Error, ErrorKind, platform};
+use crate::{Error, platform};
 
 /// Closing any handle of a file drops the whole process's locks on it. This keeps a thread from locking a
 /// new file before the thread that creates it has closed its handle.
@@ -209,5 +209,5 @@ fn regular(metadata: &Metadata, what: &str) -> Result<()> {
 }
 
 fn not_a_file(what: &str) -> Error {
-    Error::new(ErrorKind::Damaged, format!("{what} is not a regular file"))
+    Error::damaged(format!("{what} is not a regular file"))
 }

@@ -9,9 +9,9 @@ mod shared;
 mod verify;
 
 use std::io::Write;
-use std::path::Path;
 use std::process::{Child, ChildStdin, Command};
 
+use crate::manual::script_of;
 use crate::scene::{Ran, Scene, numbered};
 
 const CHAIN: &str = "--stream s --writer w";
@@ -35,10 +35,7 @@ fn keep(scene: &Scene, file: &str, arguments: &str) {
 
 /// The shell blocks of a page under docs/, as one script that stops at a failure.
 fn manual(scene: &Scene, page: &str) -> Command {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
-    let text = std::fs::read_to_string(path).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    scene.shell(&format!("set -e; PATH=${{EVIDENCE%/*}}:$PATH\n{}", blocks.collect::<String>()))
+    scene.shell(&format!("set -e; PATH=${{EVIDENCE%/*}}:$PATH\n{}", script_of(page)))
 }
 
 /// A `log append` whose input stays open.
