@@ -60,8 +60,9 @@ impl Bench<'_> {
         command.args(["--bench", "--noplot", "--quiet", "--", &literal(filter)]);
         command.env("CRITERION_HOME", results.path()).stdout(std::io::stderr());
         command.current_dir(self.owner.manifest_path.with_file_name(""));
-        let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
-        ensure!(status.success(), "{} ended with {status}", self.executable.display());
+        let shown = self.executable.display();
+        let status = command.status().with_context(|| format!("cannot run {shown}"))?;
+        ensure!(status.success(), "{shown} ended with {status}");
 
         let mut found = BTreeMap::new();
         collect(results.path(), &mut found)?;
