@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod anchors;
+mod arguments;
 mod backlog;
 mod commands;
 mod exit;
@@ -22,7 +23,7 @@ use crate::exit::Exit;
 fn main() -> ExitCode {
     let done = platform::survive_file_size_limit()
         .map_err(Into::into)
-        .and_then(|()| commands::parse_command()?.run());
+        .and_then(|()| arguments::parse_command()?.run());
     done.unwrap_or_else(|error| explain(&error)).into()
 }
 

@@ -32,7 +32,7 @@ pub use crate::format::{
 #[cfg(feature = "sign")]
 pub use crate::format::{Inclusion, NoteSigner, NoteVerifier, VerifiedCheckpoint};
 pub use crate::log::{Append, CheckpointOptions, Entries, Entry, Log, VerifyOptions};
-pub use crate::merkle::{LeafHash, consistency_holds, inclusion_holds};
+pub use crate::merkle::{LeafHash, Tree, consistency_holds, inclusion_holds};
 #[cfg(feature = "postgres")]
 pub use crate::postgres::PostgresOptions;
 pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};

@@ -99,8 +99,45 @@ fn fold(parts: impl DoubleEndedIterator<Item = Sha256Digest>) -> Sha256Digest {
     parts.rev().reduce(|right, left| parent(left, right)).unwrap_or_else(empty_root)
 }
 
+/// Works out the root of a tree from its leaves, given in order. It holds at most 64 hashes.
+///
+/// ```
+/// use writer_log::{LeafHash, Tree};
+///
+/// let mut tree = Tree::new();
+/// tree.push(LeafHash::of(b"only entry"));
+/// assert_eq!((tree.size(), tree.root()), (1, LeafHash::of(b"only entry").digest()));
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Tree(Run);
+
+impl Tree {
+    /// A tree with no leaves.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the next leaf.
+    pub fn push(&mut self, leaf: LeafHash) {
+        self.0.push((NodeId { level: 0, index: self.size() }, leaf.0), |_| ());
+    }
+
+    /// The number of leaves so far.
+    #[must_use]
+    pub fn size(&self) -> u64 {
+        self.0.nodes().last().map_or(0, |(id, _)| id.leaves().end)
+    }
+
+    /// The RFC 6962 root over the leaves so far.
+    #[must_use]
+    pub fn root(&self) -> Sha256Digest {
+        self.0.root()
+    }
+}
+
 /// A run of leaves, held as the fewest full subtrees. Runs that adjoin can be built apart and joined.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Run(Vec<Node>);
 
 impl Run {

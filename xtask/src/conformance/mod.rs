@@ -8,6 +8,8 @@ mod receipt_migration;
 mod span_restore;
 mod stored;
 mod streams;
+mod timestamps;
+mod transcripts;
 mod writer_log;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +31,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("span-restore", span_restore::run),
     ("stored", stored::run),
     ("streams", streams::run),
+    ("timestamps", timestamps::run),
+    ("transcripts", transcripts::run),
     ("writer-log", writer_log::run),
 ];
 

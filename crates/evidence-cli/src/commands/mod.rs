@@ -1,25 +1,36 @@
 //! One module for each command.
 
+mod bundle;
+mod capture;
 mod check_proof;
 mod checksums;
 mod completions;
+mod erase;
 mod export;
+mod hook;
 mod keygen;
+mod list;
 mod log;
+mod page;
 mod pin;
 mod project;
 mod prove;
+mod push;
 mod receipts;
 mod record;
 mod restore;
 mod runs;
 mod seal;
+mod search;
+mod secrets;
+mod setup;
+mod show;
+mod timestamp;
 mod verifier_key;
 mod verify;
 
 use anyhow::Result;
 
-pub(crate) use self::log::parse_command;
 use crate::exit::Exit;
 
 /// Keep what an AI agent did, prove that it is unchanged, and get it back byte for byte.
@@ -37,17 +48,29 @@ Examples:
 Exit status: 0 it holds, 1 the evidence fails, 2 it could not be done."
 )]
 pub(crate) enum Command {
+    Setup(setup::Args),
+    Capture(capture::Args),
+    Hook(hook::Args),
     Record(record::Args),
     Seal(seal::Args),
-    Verify(verify::Args),
+    List(list::Args),
+    Show(show::Args),
+    Search(search::Args),
     Export(export::Args),
+    Bundle(bundle::Args),
+    Page(page::Args),
+    Secrets(secrets::Args),
+    Erase(erase::Args),
+    Verify(verify::Args),
+    Timestamp(timestamp::Args),
+    Push(push::Args),
+    Prove(prove::Args),
+    CheckProof(check_proof::Args),
     Checksums(checksums::Args),
+    Log(log::Args),
     Project(project::Args),
     Pin(pin::Args),
     Restore(restore::Args),
-    Prove(prove::Args),
-    CheckProof(check_proof::Args),
-    Log(log::Args),
     Receipts(receipts::Args),
     Keygen(keygen::Args),
     VerifierKey(verifier_key::Args),
@@ -57,17 +80,29 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
+            Self::Setup(args) => args.run(),
+            Self::Capture(args) => args.run(),
+            Self::Hook(args) => args.run(),
             Self::Record(args) => args.run(),
             Self::Seal(args) => args.run(),
-            Self::Verify(args) => args.run(),
+            Self::List(args) => args.run(),
+            Self::Show(args) => args.run(),
+            Self::Search(args) => args.run(),
             Self::Export(args) => args.run(),
+            Self::Bundle(args) => args.run(),
+            Self::Page(args) => args.run(),
+            Self::Secrets(args) => args.run(),
+            Self::Erase(args) => args.run(),
+            Self::Verify(args) => args.run(),
+            Self::Timestamp(args) => args.run(),
+            Self::Push(args) => args.run(),
+            Self::Prove(args) => args.run(),
+            Self::CheckProof(args) => args.run(),
             Self::Checksums(args) => args.run(),
+            Self::Log(args) => args.run(),
             Self::Project(args) => args.run(),
             Self::Pin(args) => args.run(),
             Self::Restore(args) => args.run(),
-            Self::Prove(args) => args.run(),
-            Self::CheckProof(args) => args.run(),
-            Self::Log(args) => args.run(),
             Self::Receipts(args) => args.run(),
             Self::Keygen(args) => args.run(),
             Self::VerifierKey(args) => args.run(),

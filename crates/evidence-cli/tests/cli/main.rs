@@ -1,19 +1,26 @@
 //! The real binary, on real files.
 #![cfg(unix)]
 
+mod bundle;
 mod export;
 mod keys;
 mod limits;
 mod live;
 mod log;
 mod manual;
+mod page;
 mod proofs;
+mod reading;
 mod receipts;
 mod record;
 mod reports;
 mod restore;
 mod scene;
 mod seal;
+mod setup;
+mod store;
 mod tamper;
+mod team;
+mod timestamp;
 mod transcript;
 mod verify;

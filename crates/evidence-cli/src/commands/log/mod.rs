@@ -7,14 +7,12 @@ mod export;
 mod init;
 mod list;
 mod prove;
-mod secrets;
 mod target;
 mod verify;
 
 use anyhow::Result;
 use writer_log::ErrorKind;
 
-pub(crate) use self::secrets::parse_command;
 use self::target::Target;
 use crate::exit::Exit;
 use crate::output;
@@ -68,6 +66,10 @@ impl Args {
             output::error(error);
             Ok(Exit::Fails)
         })
+    }
+
+    pub(crate) fn target_as_given(&self) -> &std::ffi::OsStr {
+        self.target().as_given()
     }
 
     fn target(&self) -> &Target {

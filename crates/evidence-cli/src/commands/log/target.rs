@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use writer_log::{Access, ChainId, ErrorKind, Log, SqliteOptions};
 
-use super::secrets::may_hold_password;
+use crate::arguments::may_hold_password;
 use crate::notes::read_small;
 
 /// It may hold a password, so it has no `Debug`, and displays no part of a URL.

@@ -9,7 +9,7 @@ use clap::Parser;
 use crate::commands::Command;
 
 /// Whether an argument looks like any way of naming a database. `./NAME` is always a file.
-pub(super) fn may_hold_password(argument: &OsStr) -> bool {
+pub(crate) fn may_hold_password(argument: &OsStr) -> bool {
     let text = argument.to_string_lossy().to_ascii_lowercase();
     let has_login = text.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
     let is_path = ["/", "./", "../"].iter().any(|start| text.starts_with(start));
@@ -32,7 +32,7 @@ pub(crate) fn parse_command() -> Result<Command> {
         bail!(MISPLACED);
     };
     let (ours, allowed) = match &command {
-        Command::Log(log) => (&arguments[..], holds_postgres_url(log.target().as_given())),
+        Command::Log(log) => (&arguments[..], holds_postgres_url(log.target_as_given())),
         // What follows `--` belongs to the program that is recorded.
         Command::Record(_) => {
             (arguments.split(|argument| argument == "--").next().unwrap_or_default(), false)

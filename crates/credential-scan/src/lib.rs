@@ -1,0 +1,2 @@
+//! Finds API keys, tokens and passwords in text and JSON.
+#![forbid(unsafe_code)]

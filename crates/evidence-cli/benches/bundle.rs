@@ -1,0 +1,3 @@
+//! Benchmarks of `bundle`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of `show`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of `store`.
+
+fn main() {}

@@ -1,0 +1,2 @@
+//! Renders a bundle as one web page that holds its own evidence.
+#![forbid(unsafe_code)]
