@@ -131,6 +131,18 @@ impl Folder {
         Ok(matches!(self.places()?.signature.read(0)?, Held::Bytes(_) | Held::TooLarge(_)))
     }
 
+    /// Reads the signature's bytes, without checking them. `None` unless a regular file of at
+    /// most 64 KiB is in its place.
+    ///
+    /// # Errors
+    /// If the place cannot be read.
+    pub fn read_signature(&self) -> Result<Option<Vec<u8>>, Error> {
+        Ok(match self.places()?.signature.read(place::MAX_SIGNATURE_BYTES)? {
+            Held::Bytes(bytes) => Some(bytes),
+            _ => None,
+        })
+    }
+
     /// Reads the signature beside the pack, and checks that `key` made it over `pack`.
     ///
     /// # Errors

@@ -93,6 +93,19 @@ impl PublicKey {
         signature::verify(signature.as_ref(), pack, self)
     }
 
+    /// The key that `signature`, the contents of a `.sig` file, names as its maker. `None` if it
+    /// names no usable Ed25519 key.
+    ///
+    /// Anyone can sign with a key of their own, so this key earns no trust, even if the signature
+    /// [verifies](Self::verify) under it. Use it to show who signed, or to pick among trusted keys.
+    #[must_use]
+    pub fn named_in(signature: impl AsRef<[u8]>) -> Option<Self> {
+        let blob = encoding::unarmour(text::decode(signature.as_ref()).ok()?, "SSH SIGNATURE")?;
+        let signer = Fields(blob.strip_prefix(b"SSHSIG\0\0\0\x01")?).string()?;
+        let key = VerifyingKey::from_bytes(&encoding::unwrap_ed25519(signer)?).ok()?;
+        (!key.is_weak()).then(|| Self { key, comment: String::new() })
+    }
+
     pub(super) fn blob(&self) -> Vec<u8> {
         encoding::wrap_ed25519(self.as_bytes())
     }

@@ -91,6 +91,21 @@ fn the_signature_covers_the_exact_bytes() {
 }
 
 #[test]
+fn a_signature_names_its_key_whether_or_not_it_fits() {
+    let scene = signed_scene();
+    let signature = scene.folder.read_signature().unwrap().unwrap();
+    let named = PublicKey::named_in(&signature).unwrap();
+    assert_eq!(&named, key().public_key());
+    assert!(named.verify(&scene.folder.read_pack().unwrap(), &signature).is_verified());
+    assert_eq!(named.verify(&PackBytes::new("{}"), &signature), SignatureVerdict::Mismatch);
+    for unusable in ["", PUBLIC, include_str!("../keys/ecdsa.sig")] {
+        assert_eq!(PublicKey::named_in(unusable), None);
+    }
+    scene.swap_for_link(SIGNATURE);
+    assert_eq!(scene.folder.read_signature().unwrap(), None);
+}
+
+#[test]
 fn a_key_of_another_type_is_another_key() {
     let expected = format!("the signature names another key, {ECDSA_FINGERPRINT}");
     assert_eq!(verdict(include_str!("../keys/ecdsa.sig")).to_string(), expected);
