@@ -1,2 +1,26 @@
 //! Finds the sessions that coding agents keep, and installs hooks in their settings.
 #![forbid(unsafe_code)]
+
+mod agent;
+mod agents;
+mod error;
+mod file;
+mod home;
+mod json;
+mod named;
+mod payload;
+mod platform;
+mod scan;
+mod session;
+mod source;
+mod stamp;
+
+pub use agent::{Agent, UnknownAgent};
+pub use error::{Error, ErrorKind};
+pub use home::Home;
+pub use named::sessions_in_file;
+pub use payload::Payload;
+pub use scan::{Found, Scan};
+pub use session::{Context, Session};
+pub use source::{Form, Record, Source};
+pub use stamp::Stamp;

@@ -1,0 +1,155 @@
+//! Gemini CLI: `tmp/PROJECT/chats/session-TIME-ID8.jsonl`, where ID8 is the start of the id, with
+//! `chats/ID/` for subagents and `tool-outputs/session-ID/`. Older sessions are one `.json` document.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Layout, broken_document};
+use crate::error::Result;
+use crate::file::{File, Root, transcript_stem};
+use crate::json::{self, Members, text};
+use crate::session::Claim;
+use crate::source::{Content, MAIN, name};
+use crate::{Agent, Context, Home, Record, Source, scan};
+
+pub(crate) struct Gemini;
+
+fn folder(home: &Home) -> PathBuf {
+    home.variable("GEMINI_CLI_HOME").unwrap_or(home.folder()).join(".gemini")
+}
+
+impl Layout for Gemini {
+    fn agent(&self) -> Agent {
+        Agent::Gemini
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &["GEMINI_CLI_HOME"]
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Arc<Root>> {
+        vec![Root::new(folder(home).join("tmp"), 0)]
+    }
+
+    fn roots_around(&self, path: &Path) -> Vec<Arc<Root>> {
+        let project = path.parent().filter(|it| it.ends_with("chats")).and_then(Path::parent);
+        project.map(|project| Root::new(project, 1)).into_iter().collect()
+    }
+
+    fn enters(&self, place: &[&str]) -> bool {
+        matches!(place, [_] | [_, "chats" | "tool-outputs", ..])
+    }
+
+    fn key<'a>(&self, place: &[&'a str]) -> Option<&'a str> {
+        match place {
+            [_, "chats", name] => {
+                stem(name).map(|it| it.get(it.len().saturating_sub(8)..).unwrap_or(it))
+            }
+            [_, "chats", id, .., name] => stem(name).map(|_| short(id)),
+            [_, "tool-outputs", folder, _, ..] => folder.strip_prefix("session-").map(short),
+            _ => None,
+        }
+    }
+
+    fn candidates(&self, roots: &[Arc<Root>], id: &str) -> Result<Vec<File>> {
+        scan::files(Agent::Gemini, roots, &|key| key.ends_with(short(id)))
+    }
+
+    fn transcript_level(&self) -> usize {
+        2
+    }
+
+    fn recognises(&self, file: &File) -> Result<bool> {
+        let header =
+            if is_document(file)? { document_header(file).ok() } else { file.first_line()? };
+        Ok(header.is_some_and(|it| it["sessionId"].is_string() && it.get("projectHash").is_some()))
+    }
+
+    fn claim(&self, file: &File) -> Result<Option<Claim>> {
+        let place = file.place();
+        if let [_, "tool-outputs", folder, rest @ ..] = place.as_slice() {
+            let id = folder.strip_prefix("session-").unwrap_or(folder);
+            return Ok(Some(Claim::new(
+                id,
+                name("file", &rest.join("/")),
+                Content::Bytes(file.clone()),
+            )));
+        }
+        let (header, content) = match is_document(file)? {
+            true => (Some(document_header(file)?), Content::Document(file.clone(), cut)),
+            false => (file.first_line()?, Content::Lines(file.clone())),
+        };
+        let file_name = file.name();
+        let stem = stem(&file_name).unwrap_or(&file_name);
+        Ok(match place.as_slice() {
+            [_, _, parent, _, ..] => Some(Claim::new(*parent, name("subagent", stem), content)),
+            // With its header gone it is kept under its name, which has too little of the id.
+            _ => header
+                .map(|it| Claim::new(text(&it["sessionId"]).unwrap_or(stem.into()), MAIN, content)),
+        })
+    }
+
+    /// On resuming, it begins a second file with the same id, and deletes that a moment later.
+    fn is_stub(&self, source: &Source) -> Result<bool> {
+        let Content::Lines(file) = &source.content else { return Ok(false) };
+        let is_said = |message: &Value| {
+            let opening = message["content"][0]["text"].as_str().unwrap_or_default();
+            message.get("id").is_some() && !opening.starts_with("<session_context>")
+        };
+        let said = file.find_in_head(|line| {
+            let restated =
+                line["$set"]["messages"].as_array().is_some_and(|it| it.iter().any(is_said));
+            (line.is_null() || restated || is_said(&line)).then_some(())
+        });
+        Ok(said?.is_none())
+    }
+
+    fn context(&self, main: &Source) -> Result<Context> {
+        let file = main.file();
+        let marker = match file.relative.ancestors().nth(2) {
+            Some(project) => File::at(&file.root, project.join(".project_root")),
+            None => None,
+        };
+        let bytes = marker.map(|marker| marker.read()).transpose()?;
+        let cwd = bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
+        Ok(Context { cwd, ..Context::default() })
+    }
+}
+
+fn stem(name: &str) -> Option<&str> {
+    transcript_stem(name).or_else(|| name.strip_suffix(".json"))
+}
+
+fn short(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
+/// A document's first line is a lone brace, or the whole of it.
+fn is_document(file: &File) -> Result<bool> {
+    if transcript_stem(&file.name()).is_some() {
+        return Ok(false);
+    }
+    Ok(file.first_line()?.is_some_and(|first| first.is_null() || first["messages"].is_array()))
+}
+
+fn document_header(file: &File) -> Result<Value> {
+    let header = |bytes: &[u8]| json::parse(&split(bytes)?.0);
+    header(&file.read()?).map_err(|cause| broken_document(file, cause))
+}
+
+/// A line with all that is not a message, and the messages.
+fn split(document: &[u8]) -> serde_json::Result<(Vec<u8>, Vec<&RawValue>)> {
+    let mut header: Members<'_> = json::parse(document)?;
+    let messages = serde_json::from_str(header.remove("messages").map_or("[]", RawValue::get))?;
+    Ok((json::line(&serde_json::to_string(&header)?), messages))
+}
+
+/// The lines that Gemini CLI itself makes of a document.
+fn cut(document: &[u8]) -> serde_json::Result<Vec<Record>> {
+    let (header, messages) = split(document)?;
+    let lines = messages.into_iter().map(|message| json::line(message.get()));
+    Ok(std::iter::once(header).chain(lines).map(Record::new).collect())
+}

@@ -1,0 +1,120 @@
+//! One module for each agent, behind one trait.
+
+mod claude_code;
+mod codex;
+mod gemini;
+pub(crate) mod opencode;
+mod pi;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) use self::claude_code::ClaudeCode;
+pub(crate) use self::codex::Codex;
+pub(crate) use self::gemini::Gemini;
+pub(crate) use self::opencode::Opencode;
+pub(crate) use self::pi::Pi;
+use crate::error::{Error, ErrorKind, Result};
+use crate::file::{File, Root};
+use crate::session::{self, Claim};
+use crate::stamp::Stamper;
+use crate::{Agent, Context, Home, Session, Source, Stamp, scan};
+
+/// Where an agent keeps its sessions. A *place* is the names that lead from a root to a file or folder.
+/// The provided methods suit an agent that keeps a file for each transcript.
+pub(crate) trait Layout {
+    fn agent(&self) -> Agent;
+
+    /// The variables that move its folders.
+    fn variables(&self) -> &'static [&'static str];
+
+    /// The folders that hold its sessions.
+    fn roots(&self, home: &Home) -> Vec<Arc<Root>>;
+
+    /// Whether a folder at this place can hold sessions.
+    fn enters(&self, place: &[&str]) -> bool;
+
+    /// What a session's file at this place shares with the others of its group. Any other file has no key.
+    fn key<'a>(&self, place: &[&'a str]) -> Option<&'a str>;
+
+    /// How many folders lie between a root and a main transcript.
+    fn transcript_level(&self) -> usize;
+
+    /// Whether this agent saved the file, by its content.
+    fn recognises(&self, file: &File) -> Result<bool>;
+
+    /// Nothing if the file does not say yet.
+    fn claim(&self, file: &File) -> Result<Option<Claim>>;
+
+    fn context(&self, main: &Source) -> Result<Context>;
+
+    /// The roots that hold the rest of a session whose transcript is at `path`.
+    fn roots_around(&self, _path: &Path) -> Vec<Arc<Root>> {
+        Vec::new()
+    }
+
+    /// The files that may belong to a session.
+    fn candidates(&self, roots: &[Arc<Root>], id: &str) -> Result<Vec<File>> {
+        scan::files(self.agent(), roots, &|key| key == id)
+    }
+
+    /// Whether a second file with the same id is only a placeholder.
+    fn is_stub(&self, _source: &Source) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn stamp(&self, files: &[File]) -> Stamp {
+        let mut stamper = Stamper::default();
+        files.iter().for_each(|file| file.stamp(&mut stamper));
+        stamper.stamp()
+    }
+
+    fn sessions(&self, files: &[File]) -> Result<Vec<Session>> {
+        let mut claims = Vec::new();
+        for file in files.iter().filter(|file| !is_superseded(file, files)) {
+            match self.claim(file) {
+                Err(error) if error.is_gone() => {}
+                claim => claims.extend(claim?),
+            }
+        }
+        session::gather(self.agent(), claims)
+    }
+
+    fn find(&self, roots: &[Arc<Root>], id: &str) -> Result<Option<Session>> {
+        Ok(self
+            .sessions(&self.candidates(roots, id)?)?
+            .into_iter()
+            .find(|session| session.id == id))
+    }
+
+    /// The sessions of a file that it [recognises](Self::recognises).
+    fn named(&self, file: File) -> Result<Vec<Session>> {
+        let Some(Claim { session_id, .. }) = self.claim(&file)? else { return Ok(Vec::new()) };
+        // A folder nearby that cannot be listed is no reason to refuse the file.
+        let mut files =
+            self.candidates(&self.roots_around(&file.path()), &session_id).unwrap_or_default();
+        if files.iter().all(|other| other.path() != file.path()) {
+            files.push(file);
+        }
+        Ok(self.sessions(&files)?.into_iter().filter(|session| session.id == session_id).collect())
+    }
+}
+
+/// `X.jsonl` is the live file. Beside it, `X.jsonl.zst` may be half written, and Gemini CLI's
+/// `session-X.json` is what it was copied from.
+fn is_superseded(file: &File, group: &[File]) -> bool {
+    let name = file.name();
+    let live = match name.strip_suffix(".zst") {
+        Some(plain) if file.is_compressed() => plain.to_owned(),
+        _ if name.starts_with("session-") && name.ends_with(".json") => format!("{name}l"),
+        _ => return false,
+    };
+    group.iter().any(|other| other.name() == live && other.path().parent() == file.path().parent())
+}
+
+pub(crate) fn broken_document(file: &File, cause: serde_json::Error) -> Error {
+    // serde quotes a value that has the wrong type, and a session may hold secrets.
+    let at = format!("at line {} column {}", cause.line(), cause.column());
+    Error::new(ErrorKind::NotASession, format!("the session's document is broken {at}"))
+        .at(file.path())
+}

@@ -1,0 +1,123 @@
+//! opencode: rows of `opencode.db`, and the files of `tool-output/` that they name.
+
+mod database;
+mod events;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(crate) use self::database::Rows;
+use super::Layout;
+use crate::error::Result;
+use crate::file::{File, Root};
+use crate::json::{self, text};
+use crate::session::{self, Claim};
+use crate::source::{Content, MAIN};
+use crate::{Agent, Context, Home, Session, Source, Stamp, scan};
+
+pub(crate) struct Opencode;
+
+fn data_folder(home: &Home) -> PathBuf {
+    home.place("XDG_DATA_HOME", ".local/share").join("opencode")
+}
+
+impl Layout for Opencode {
+    fn agent(&self) -> Agent {
+        Agent::Opencode
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &["XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_DB"]
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Arc<Root>> {
+        let data = data_folder(home);
+        let chosen = home.variable("OPENCODE_DB").map(|database| data.join(database));
+        std::iter::once(Root::new(&data, 0))
+            .chain(chosen.as_deref().and_then(Root::of_file))
+            .collect()
+    }
+
+    fn enters(&self, _: &[&str]) -> bool {
+        false
+    }
+
+    /// Each release channel has a database of its own.
+    fn key<'a>(&self, place: &[&'a str]) -> Option<&'a str> {
+        match *place {
+            [name] => (name.starts_with("opencode") && name.ends_with(".db")).then_some(name),
+            [_, chosen] => Some(chosen),
+            _ => None,
+        }
+    }
+
+    fn transcript_level(&self) -> usize {
+        0
+    }
+
+    fn recognises(&self, file: &File) -> Result<bool> {
+        Ok(database::is_database(file)? || self.claim(file)?.is_some())
+    }
+
+    /// What `opencode export` prints.
+    fn claim(&self, file: &File) -> Result<Option<Claim>> {
+        let is_object =
+            file.first_line()?.is_some_and(|it| it.is_null() || it["messages"].is_array());
+        let id = if is_object { events::id_of_export(&file.read()?) } else { None };
+        Ok(id.map(|id| Claim::new(id, MAIN, Content::Document(file.clone(), events::of_export))))
+    }
+
+    fn stamp(&self, files: &[File]) -> Stamp {
+        database::stamp(files)
+    }
+
+    fn sessions(&self, files: &[File]) -> Result<Vec<Session>> {
+        let mut sessions = Vec::new();
+        for (index, file) in files.iter().enumerate() {
+            // `OPENCODE_DB` may name the usual file.
+            if files[..index].iter().all(|earlier| earlier.path() != file.path()) {
+                sessions.extend(database::sessions(file, None)?);
+            }
+        }
+        Ok(sessions)
+    }
+
+    fn find(&self, roots: &[Arc<Root>], id: &str) -> Result<Option<Session>> {
+        let mut outcome = Ok(None);
+        for file in scan::files(Agent::Opencode, roots, &|_| true)? {
+            match database::sessions(&file, Some(id)).map(|mut sessions| sessions.pop()) {
+                Ok(None) => {}
+                Ok(found) => return Ok(found),
+                failed => outcome = failed,
+            }
+        }
+        outcome
+    }
+
+    fn named(&self, file: File) -> Result<Vec<Session>> {
+        if database::is_database(&file)? {
+            return database::sessions(&file, None);
+        }
+        session::gather(Agent::Opencode, self.claim(&file)?.into_iter().collect())
+    }
+
+    fn context(&self, main: &Source) -> Result<Context> {
+        let first = match &main.content {
+            Content::Rows(rows) => rows.session_record()?,
+            _ => main.records()?.into_iter().next(),
+        };
+        let event: Value =
+            first.and_then(|record| json::parse(&record.bytes).ok()).unwrap_or_default();
+        let cwd = text(&event["properties"]["info"]["directory"]).map(PathBuf::from);
+        Ok(Context { cwd, ..Context::default() })
+    }
+}
+
+/// The file in `tool-output/` that a part names. Only the last name of its path is believed.
+fn long_output(part: &[u8]) -> Option<PathBuf> {
+    let event: Value = json::parse(part).ok()?;
+    let path = event.pointer("/properties/part/state/metadata/outputPath")?.as_str()?;
+    Some(Path::new("tool-output").join(Path::new(path).file_name()?))
+}

@@ -1,0 +1,73 @@
+//! pi: `sessions/FOLDER/TIME_ID.jsonl`. It has no subagents, and keeps long output outside its folders.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Layout;
+use crate::error::Result;
+use crate::file::{File, Root, transcript_stem};
+use crate::json::text;
+use crate::session::Claim;
+use crate::source::{Content, MAIN};
+use crate::{Agent, Context, Home, Source};
+
+pub(crate) struct Pi;
+
+fn folder(home: &Home) -> PathBuf {
+    home.place("PI_CODING_AGENT_DIR", ".pi/agent")
+}
+
+impl Layout for Pi {
+    fn agent(&self) -> Agent {
+        Agent::Pi
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"]
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Arc<Root>> {
+        let chosen = home.variable("PI_CODING_AGENT_SESSION_DIR").map(|it| Root::new(it, 1));
+        std::iter::once(Root::new(folder(home).join("sessions"), 0)).chain(chosen).collect()
+    }
+
+    fn enters(&self, place: &[&str]) -> bool {
+        place.len() == 1
+    }
+
+    fn key<'a>(&self, place: &[&'a str]) -> Option<&'a str> {
+        let stem = transcript_stem(place.last()?)?;
+        Some(id_in(stem).unwrap_or(stem))
+    }
+
+    fn transcript_level(&self) -> usize {
+        1
+    }
+
+    fn recognises(&self, file: &File) -> Result<bool> {
+        Ok(header_id(file)?.is_some())
+    }
+
+    /// A folder of the user's choice may hold other things, so a file needs pi's header or pi's name.
+    fn claim(&self, file: &File) -> Result<Option<Claim>> {
+        let named = transcript_stem(&file.name()).and_then(id_in).map(str::to_owned);
+        Ok(header_id(file)?.or(named).map(|id| Claim::new(id, MAIN, Content::Lines(file.clone()))))
+    }
+
+    fn context(&self, main: &Source) -> Result<Context> {
+        let cwd = main.file().first_line()?.and_then(|header| text(&header["cwd"]));
+        Ok(Context { cwd: cwd.map(PathBuf::from), ..Context::default() })
+    }
+}
+
+/// What follows the time, which ends in `Z`.
+fn id_in(stem: &str) -> Option<&str> {
+    stem.split_once("Z_").map(|(_, id)| id)
+}
+
+fn header_id(file: &File) -> Result<Option<String>> {
+    Ok(file
+        .first_line()?
+        .filter(|it| it["type"] == "session")
+        .and_then(|header| text(&header["id"])))
+}

@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::scan::{self, Scan};
+use crate::{Agent, Session};
+
+/// One user's agents: a home folder, and the variables with which the agents move their folders.
+///
+/// ```
+/// use agent_homes::Home;
+///
+/// let mine = Home::new("/home/dev").variables(std::env::vars_os());
+/// let another_users = Home::new("/home/ci");
+/// ```
+#[derive(Debug, Clone)]
+pub struct Home {
+    folder: PathBuf,
+    variables: BTreeMap<&'static str, PathBuf>,
+}
+
+impl Home {
+    /// The agents in their usual places under `folder`. This process's environment is not read.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), variables: BTreeMap::new() }
+    }
+
+    /// Applies the agents' own variables, such as `CODEX_HOME`. Empty ones and all others are dropped.
+    #[must_use]
+    pub fn variables(
+        mut self,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        for (name, value) in variables {
+            let (name, value) = (name.into(), PathBuf::from(value.into()));
+            let mut known = Agent::ALL.iter().flat_map(|agent| agent.layout().variables());
+            if let Some(name) = known.find(|known| name == **known)
+                && !value.as_os_str().is_empty()
+            {
+                let expanded = value.strip_prefix("~").map(|rest| self.folder.join(rest));
+                self.variables.insert(name, expanded.unwrap_or(value));
+            }
+        }
+        self
+    }
+
+    /// The home folder.
+    #[must_use]
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&Path> {
+        self.variables.get(name).map(PathBuf::as_path)
+    }
+
+    /// The folder that a variable names, or else its usual place in the home.
+    pub(crate) fn place(&self, variable: &str, usual: &str) -> PathBuf {
+        self.variable(variable).map_or_else(|| self.folder.join(usual), Path::to_owned)
+    }
+
+    /// Lists every agent's session files, at the cost of one `stat` each. It opens none of them.
+    #[must_use]
+    pub fn scan(&self) -> Scan {
+        let mut scan = Scan::default();
+        for &agent in Agent::ALL {
+            scan::walk(agent, &agent.layout().roots(self), &|_| true, &mut scan);
+        }
+        scan
+    }
+
+    /// The session that `agent` knows as `id`, with its subagents and side files. A subagent's id
+    /// gives its parent's session, where the agent has such ids. The id is compared, never used as a path.
+    ///
+    /// # Errors
+    /// If the session's files cannot be read, or it was not found and a folder could not be listed.
+    pub fn find(&self, agent: Agent, id: &str) -> Result<Option<Session>> {
+        agent.layout().find(&agent.layout().roots(self), id)
+    }
+}

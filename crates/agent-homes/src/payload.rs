@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::json;
+
+/// What an agent tells its hook. Pass the id to [`Home::find`](crate::Home::find).
+///
+/// A payload also names a transcript. That path is left out: anything can run a hook, and Gemini CLI
+/// names a file that it is about to delete.
+///
+/// ```
+/// let payload = agent_homes::Payload::parse(br#"{"session_id":"3f2a","cwd":"/shop"}"#)?;
+/// assert_eq!(payload.session_id, "3f2a");
+/// # Ok::<(), agent_homes::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Payload {
+    /// The agent's own id for the session.
+    pub session_id: String,
+    /// The folder in which the agent says that it is working.
+    pub cwd: Option<PathBuf>,
+}
+
+impl Payload {
+    /// Reads a command hook's standard input, or an event of opencode or pi with its context.
+    ///
+    /// # Errors
+    /// If it is not JSON, or names no session.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let refuse =
+            |problem| Error::new(ErrorKind::Payload, format!("the hook's input {problem}"));
+        // Members are left unparsed: a reply that was cut within a character is no valid string.
+        let members: json::Members<'_> =
+            json::parse(bytes).map_err(|cause| refuse("is not a JSON object").because(cause))?;
+        let text = |(member, pointer): (&str, &str)| {
+            let value: Value = serde_json::from_str(members.get(member)?.get()).ok()?;
+            json::text(value.pointer(pointer)?)
+        };
+        let ids = [("session_id", ""), ("properties", "/sessionID"), ("ctx", "/sessionId")];
+        let folders = [("cwd", ""), ("ctx", "/cwd")];
+        Ok(Self {
+            session_id: ids.into_iter().find_map(text).ok_or_else(|| refuse("names no session"))?,
+            cwd: folders.into_iter().find_map(text).map(PathBuf::from),
+        })
+    }
+}

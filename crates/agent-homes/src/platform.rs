@@ -1,0 +1,52 @@
+//! The calls that differ between operating systems.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+
+/// The URI parameter with which SQLite takes no locks, and still reads a `-wal`.
+pub(crate) const WITHOUT_LOCKS: &str = if cfg!(unix) { "vfs=unix-none" } else { "vfs=win32-none" };
+
+/// Opens a regular file below `root`. Each name is opened from the handle of the folder above it,
+/// so no link is followed, even one that is swapped in meanwhile.
+#[cfg(unix)]
+pub(crate) fn open_below(root: &Path, relative: &Path) -> io::Result<File> {
+    use rustix::fs::{Mode, OFlags, open, openat};
+
+    let reading = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+    let mut handle = open(root, reading | OFlags::DIRECTORY, Mode::empty())?;
+    for name in relative {
+        handle = openat(&handle, name, reading | OFlags::NOFOLLOW, Mode::empty())?;
+    }
+    let file = File::from(handle);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(not_a_file()) }
+}
+
+/// Plain `std` looks and then opens, so it follows a link that is swapped in between the two.
+#[cfg(not(unix))]
+pub(crate) fn open_below(root: &Path, relative: &Path) -> io::Result<File> {
+    let mut path = root.to_owned();
+    for name in relative {
+        path.push(name);
+        if path.symlink_metadata()?.is_symlink() {
+            return Err(not_a_file());
+        }
+    }
+    if path.is_file() { File::open(path) } else { Err(not_a_file()) }
+}
+
+pub(crate) fn not_a_file() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file")
+}
+
+/// What differs after a file is replaced or written to, even if its time is then set back.
+#[cfg(unix)]
+pub(crate) fn generation(metadata: &Metadata) -> [u64; 3] {
+    use std::os::unix::fs::MetadataExt as _;
+    [metadata.ino(), metadata.ctime().cast_unsigned(), metadata.ctime_nsec().cast_unsigned()]
+}
+
+#[cfg(not(unix))]
+pub(crate) fn generation(_: &Metadata) -> [u64; 3] {
+    [0; 3]
+}
