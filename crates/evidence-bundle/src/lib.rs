@@ -1,2 +1,24 @@
-//! One small signed file for a session, from which secrets can be withheld after signing.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+
+mod blob;
+mod contents;
+mod draft;
+mod error;
+mod format;
+mod open_session;
+mod platform;
+mod verify;
+mod withhold;
+
+pub use audit_pack::{PublicKey, SigningKey};
+pub use evidence_digest::Sha256Digest;
+pub use writer_log::{Checkpoint, CheckpointNote};
+
+pub use crate::contents::{Comparison, Contents, Entries, Entry, Gap};
+pub use crate::draft::Draft;
+pub use crate::error::{Error, ErrorKind};
+pub use crate::format::{MAX_ENTRY_BYTES, Writer, session_id};
+pub use crate::open_session::OpenSession;
+pub use crate::verify::{Bundle, Finding, FindingKind, Unsigned, Verdict, VerifyOptions};
+pub use crate::withhold::Withholding;
