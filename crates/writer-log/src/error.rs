@@ -1,24 +1,35 @@
 //! The one error type.
 
+use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 use crate::Head;
-use crate::escape::Escaped;
+use crate::escape::printable;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation could not be done, or why a note or proof was refused.
-#[derive(Debug)]
+///
+/// It displays as one line that includes its cause. [`source`](std::error::Error::source) gives that cause
+/// again, if it is an [`io::Error`] or a `rusqlite::Error`.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub struct Error(Box<Inner>);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", printable(message))]
 struct Inner {
     kind: ErrorKind,
     message: String,
     path: Option<PathBuf>,
     head: Option<Head>,
+    source: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
+
+// The source is only ever read, so a panic cannot leave it half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 /// What a caller can do about an [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -63,7 +74,13 @@ pub enum ErrorKind {
 impl Error {
     /// An error for a [`Store`](crate::Store) to return. `message` is one lower-case line with the cause.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner { kind, message: message.into(), path: None, head: None }))
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            path: None,
+            head: None,
+            source: None,
+        }))
     }
 
     /// The kind of failure.
@@ -84,11 +101,17 @@ impl Error {
         self.0.head
     }
 
+    /// The operating system's error, if that is the cause. SQLite gives only its own codes, in `source`.
+    #[must_use]
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.source.as_ref()?.downcast_ref()
+    }
+
     pub(crate) fn damaged(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Damaged, message)
     }
 
-    pub(crate) fn io(action: &str, cause: &io::Error) -> Self {
+    pub(crate) fn io(action: &str, cause: io::Error) -> Self {
         let kind = match cause.kind() {
             io::ErrorKind::NotFound => ErrorKind::NotFound,
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
@@ -96,13 +119,29 @@ impl Error {
             }
             _ => ErrorKind::Io,
         };
-        Self::new(kind, format!("cannot {action}: {cause}"))
+        Self::new(kind, format!("cannot {action}: {cause}")).caused_by(cause)
+    }
+
+    pub(crate) fn caused_by(
+        mut self,
+        cause: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.source = Some(Box::new(cause));
+        self
+    }
+
+    /// The same failure, with `words` and a colon before its message.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub(crate) fn context(mut self, words: impl std::fmt::Display) -> Self {
+        self.0.message = format!("{words}: {}", self.0.message);
+        self
     }
 
     #[cfg(feature = "sqlite")]
     pub(crate) fn at(mut self, path: Option<&Path>) -> Self {
-        self.0.path = path.map(Path::to_owned);
-        self
+        let Some(path) = path else { return self };
+        self.0.path = Some(path.to_owned());
+        self.context(path.display())
     }
 
     pub(crate) fn with_head(mut self, head: Head) -> Self {
@@ -110,14 +149,3 @@ impl Error {
         self
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(path) = self.path() {
-            write!(f, "{}: ", Escaped(&path.to_string_lossy()))?;
-        }
-        Escaped(&self.0.message).fmt(f)
-    }
-}
-
-impl std::error::Error for Error {}

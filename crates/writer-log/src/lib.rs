@@ -9,6 +9,7 @@ mod chain;
 mod error;
 mod escape;
 mod format;
+mod head;
 mod log;
 mod merkle;
 #[cfg(feature = "sqlite")]
@@ -16,28 +17,36 @@ mod platform;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod report;
+mod row;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 pub mod store;
 
 pub use evidence_digest::{Blake3Digest, Sha256Digest};
+/// The version of rusqlite that [`Log::on_connection`] takes.
+#[cfg(feature = "sqlite")]
+pub use rusqlite;
 
-pub use crate::chain::{
-    ChainId, ChainSummary, Head, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MalformedName,
-};
+pub use crate::chain::{ChainId, ChainSummary, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MalformedName};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::format::{
     Checkpoint, CheckpointNote, ConsistencyProof, InclusionProof, MAX_NOTE_BYTES, Origin,
 };
 #[cfg(feature = "sign")]
 pub use crate::format::{Inclusion, NoteSigner, NoteVerifier, VerifiedCheckpoint};
-pub use crate::log::{Append, CheckpointOptions, Entries, Entry, Log, VerifyOptions};
+pub use crate::head::Head;
+#[cfg(feature = "sign")]
+pub use crate::log::{Anchor, AuditOptions, AuditReport, ChainAudit, Finding};
+pub use crate::log::{
+    Append, CheckpointOptions, Copied, CopyOptions, Entries, Entry, Log, VerifyOptions,
+};
 pub use crate::merkle::{LeafHash, Tree, consistency_holds, inclusion_holds};
 #[cfg(feature = "postgres")]
 pub use crate::postgres::PostgresOptions;
-pub use crate::report::{ChainReport, CheckpointVerdict, Column, Fault, FaultKind, LogReport};
+pub use crate::report::{ChainReport, CheckpointVerdict, Fault, FaultKind, LogReport};
+pub use crate::row::Column;
 #[cfg(feature = "sqlite")]
-pub use crate::sqlite::{Access, Durability, SqliteOptions};
+pub use crate::sqlite::{Access, Durability, SqliteOptions, sqlite_warning};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 use crate::store::LastRow;
 use crate::store::{Cell, NewRow, NodeId, Store, StoredCheckpoint, StoredRow};

@@ -109,7 +109,7 @@ fn fold(parts: impl DoubleEndedIterator<Item = Sha256Digest>) -> Sha256Digest {
 /// assert_eq!((tree.size(), tree.root()), (1, LeafHash::of(b"only entry").digest()));
 /// ```
 #[derive(Debug, Clone, Default)]
-pub struct Tree(Run);
+pub struct Tree(Subtrees);
 
 impl Tree {
     /// A tree with no leaves.
@@ -138,9 +138,9 @@ impl Tree {
 
 /// A run of leaves, held as the fewest full subtrees. Runs that adjoin can be built apart and joined.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Run(Vec<Node>);
+pub(crate) struct Subtrees(Vec<Node>);
 
-impl Run {
+impl Subtrees {
     /// Adds the subtree that comes next, and shows `completed` every larger one that this completes.
     pub(crate) fn push(&mut self, (mut id, mut hash): Node, mut completed: impl FnMut(Node)) {
         while let Some((_, left)) =

@@ -7,6 +7,9 @@ use std::path::Path;
 /// The URI parameter with which SQLite takes no locks, and still reads a `-wal`.
 pub(crate) const WITHOUT_LOCKS: &str = if cfg!(unix) { "vfs=unix-none" } else { "vfs=win32-none" };
 
+/// The longest path that SQLite opens.
+pub(crate) const SQLITE_PATH_BYTES: usize = if cfg!(unix) { 512 } else { 1040 };
+
 /// Creates an empty file that only its owner can read, unless something is there.
 pub(crate) fn create_private(path: &Path) -> io::Result<()> {
     let mut options = OpenOptions::new();

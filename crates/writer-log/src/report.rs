@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use crate::{ChainId, Checkpoint, MalformedName, Origin};
+use crate::{ChainId, Checkpoint, Column, MalformedName, Origin};
 
 /// The result of verifying one chain.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ChainReport {
     /// The chain.
     pub chain: ChainId,
@@ -35,6 +36,7 @@ impl ChainReport {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LogReport {
     /// One report for each chain, sorted by stream and writer.
     pub chains: Vec<ChainReport>,
@@ -53,6 +55,7 @@ impl LogReport {
 /// The first place where a chain is not sound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fault {
     /// The `seq` that was due there.
     pub seq: u64,
@@ -63,6 +66,8 @@ pub struct Fault {
 /// How a chain is not sound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum FaultKind {
     /// The next row has another `seq`.
     Gap {
@@ -77,20 +82,6 @@ pub enum FaultKind {
     AlteredContent,
     /// This column has a type or value that no append writes.
     MalformedRow(Column),
-}
-
-/// A column of the log's table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Column {
-    /// `seq`, an integer from 1.
-    Seq,
-    /// `prev_hash`, null or a blob of 32 bytes.
-    PrevHash,
-    /// `content_hash`, a blob of 32 bytes.
-    ContentHash,
-    /// `payload`, a blob.
-    Payload,
 }
 
 impl fmt::Display for Fault {
@@ -118,6 +109,8 @@ impl fmt::Display for FaultKind {
 /// How a chain compares with one checkpoint.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum CheckpointVerdict {
     /// The chain starts with exactly the checkpoint's entries.
     Holds {

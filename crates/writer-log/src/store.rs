@@ -4,11 +4,12 @@
 
 use std::ops::ControlFlow;
 
-use evidence_digest::{Blake3Digest, Sha256Digest};
+use evidence_digest::Sha256Digest;
 
 use crate::error::Result;
 pub use crate::merkle::NodeId;
-use crate::{ChainId, ChainSummary, Column, Error, ErrorKind};
+pub use crate::row::{Cell, LastRow, NewRow, StoredRow};
+use crate::{ChainId, ChainSummary, Error, ErrorKind};
 
 /// A database that can hold a [`Log`](crate::Log). It stores and fetches; it hashes nothing.
 ///
@@ -76,6 +77,27 @@ pub trait Store {
     /// The checkpoint that was put last for the chain.
     fn last_checkpoint(&mut self, chain: &ChainId) -> Result<Option<StoredCheckpoint>>;
 
+    /// Shows `visit` every checkpoint of `chain`, or with `None` of every chain, also one that has no rows.
+    /// A chain's come in the order in which they were put.
+    ///
+    /// The default knows only the last checkpoint of chains that have rows, so it misses a deleted chain.
+    fn checkpoints(
+        &mut self,
+        chain: Option<&ChainId>,
+        visit: &mut dyn FnMut(&ChainId, StoredCheckpoint),
+    ) -> Result<()> {
+        let chains = match chain {
+            Some(chain) => vec![chain.clone()],
+            None => self.chains()?.into_iter().flat_map(|summary| summary.chain).collect(),
+        };
+        for chain in &chains {
+            if let Some(last) = self.last_checkpoint(chain)? {
+                visit(chain, last);
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a checkpoint after the chain's others.
     fn put_checkpoint(&mut self, chain: &ChainId, checkpoint: &StoredCheckpoint) -> Result<()>;
 
@@ -101,83 +123,6 @@ pub trait Store {
     fn close_to_single_file(&mut self) -> Result<()> {
         Err(Error::new(ErrorKind::InvalidInput, "this log is not in a file of its own"))
     }
-}
-
-/// A stored value, of whatever type it turned out to have.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cell<'a> {
-    /// SQL's null.
-    Null,
-    /// A blob.
-    Bytes(&'a [u8]),
-    /// Text, which may not be UTF-8.
-    Text(&'a [u8]),
-    /// Any other type.
-    Other,
-}
-
-impl Cell<'_> {
-    pub(crate) fn digest(self) -> Option<Blake3Digest> {
-        match self {
-            Self::Bytes(bytes) => bytes.try_into().ok().map(Blake3Digest::from_bytes),
-            _ => None,
-        }
-    }
-}
-
-/// A row as [`Store::scan`] found it.
-#[derive(Debug, Clone, Copy)]
-pub struct StoredRow<'a> {
-    /// `None` if it is not an integer.
-    pub seq: Option<i64>,
-    /// The column `prev_hash`.
-    pub prev_hash: Cell<'a>,
-    /// The column `content_hash`.
-    pub content_hash: Cell<'a>,
-    /// The column `payload`.
-    pub payload: Cell<'a>,
-}
-
-impl<'a> StoredRow<'a> {
-    /// The row with its proper types, or the first column that has another.
-    #[inline]
-    pub(crate) fn typed(&self) -> Result<NewRow<'a>, Column> {
-        let seq = valid_seq(self.seq).ok_or(Column::Seq)?;
-        let prev_hash = match self.prev_hash {
-            Cell::Null => None,
-            cell => Some(cell.digest().ok_or(Column::PrevHash)?),
-        };
-        let content_hash = self.content_hash.digest().ok_or(Column::ContentHash)?;
-        let Cell::Bytes(payload) = self.payload else { return Err(Column::Payload) };
-        Ok(NewRow { seq, prev_hash, content_hash, payload })
-    }
-}
-
-pub(crate) fn valid_seq(seq: Option<i64>) -> Option<u64> {
-    seq.filter(|&seq| seq > 0).map(i64::cast_unsigned)
-}
-
-/// What [`Store::last_row`] found.
-#[derive(Debug, Clone, Copy)]
-pub struct LastRow {
-    /// `None` if it is not an integer.
-    pub seq: Option<i64>,
-    /// `None` if it is not a blob of 32 bytes.
-    pub content_hash: Option<Blake3Digest>,
-}
-
-/// A row for [`Store::insert`].
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct NewRow<'a> {
-    /// From 1 to `i64::MAX`.
-    pub seq: u64,
-    /// `None` for the first entry.
-    pub prev_hash: Option<Blake3Digest>,
-    /// The hash of `prev_hash` and `payload`.
-    pub content_hash: Blake3Digest,
-    /// To be stored as it is.
-    pub payload: &'a [u8],
 }
 
 /// A checkpoint as a [`Store`] keeps it. The store need not understand either field.

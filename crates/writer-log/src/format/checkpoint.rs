@@ -6,7 +6,7 @@ use evidence_digest::Sha256Digest;
 
 use super::text::{self, Format};
 use crate::error::Result;
-use crate::{CheckpointVerdict, Error, ErrorKind, Origin};
+use crate::{Error, ErrorKind, Origin};
 
 const FORMAT: Format = Format("checkpoint");
 const MAX_SIGNATURES: usize = 100;
@@ -15,6 +15,7 @@ const MAX_SIGNATURES: usize = 100;
 ///
 /// It is worth as much as its source: a trusted key, or a place that the log's owner cannot edit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Checkpoint {
     origin: Origin,
     size: u64,
@@ -56,9 +57,8 @@ impl Checkpoint {
         if self.origin == *expected {
             return Ok(());
         }
-        let (expected, found) = (expected.clone(), self.origin.clone());
-        let verdict = CheckpointVerdict::WrongOrigin { expected, found };
-        Err(Error::new(ErrorKind::WrongOrigin, verdict.to_string()))
+        let message = format!("the checkpoint is of {}, not of {expected}", self.origin);
+        Err(Error::new(ErrorKind::WrongOrigin, message))
     }
 }
 

@@ -77,9 +77,6 @@ impl FromStr for NoteVerifier {
     type Err = Error;
 
     fn from_str(vkey: &str) -> Result<Self> {
-        if vkey.contains('\0') {
-            return Err(FORMAT.malformed("it holds NUL, as UTF-16 does; save it as UTF-8"));
-        }
         let mut fields = vkey.trim_start_matches('\u{feff}').trim().splitn(3, '+');
         let (Some(name), Some(id), Some(key)) = (fields.next(), fields.next(), fields.next())
         else {

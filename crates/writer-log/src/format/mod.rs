@@ -1,6 +1,7 @@
 //! The text formats: checkpoints, signed notes and proofs. None of this needs a database.
 
 mod checkpoint;
+mod conversions;
 #[cfg(feature = "sign")]
 mod keys;
 mod origin;

@@ -1,12 +1,16 @@
 //! The name under which a chain is checkpointed.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::str::FromStr;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::text::is_key_name;
 use crate::error::Result;
-use crate::escape::Escaped;
+use crate::escape::printable;
 use crate::{ChainId, Error, ErrorKind};
+
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The first line of a checkpoint, which says what log it is of.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,15 +32,24 @@ impl Origin {
             );
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Ok(Self(format!("{prefix}/{}/{}", Encoded(chain.stream()), Encoded(chain.writer()))))
+        let [stream, writer] =
+            [chain.stream(), chain.writer()].map(|name| utf8_percent_encode(name, ENCODED));
+        Ok(Self(format!("{prefix}/{stream}/{writer}")))
     }
 
     /// The chain for which [`for_chain`](Self::for_chain) gives exactly this origin under `prefix`.
     #[must_use]
     pub fn chain(&self, prefix: &str) -> Option<ChainId> {
         let (stream, writer) = self.0.strip_prefix(prefix)?.strip_prefix('/')?.split_once('/')?;
+        let decode = |name| percent_decode_str(name).decode_utf8().ok().map(String::from);
         let chain = ChainId::unchecked(decode(stream)?, decode(writer)?);
         (Self::for_chain(prefix, &chain).ok()? == *self).then_some(chain)
+    }
+
+    /// Whether this is the origin of `chain` under some prefix.
+    #[cfg(feature = "sign")]
+    pub(crate) fn is_of(&self, chain: &ChainId) -> bool {
+        self.0.rsplitn(3, '/').nth(2).and_then(|prefix| self.chain(prefix)).as_ref() == Some(chain)
     }
 
     /// The exact text. `Display` escapes control characters.
@@ -62,31 +75,6 @@ impl FromStr for Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Escaped(&self.0).fmt(f)
+        f.write_str(&printable(&self.0))
     }
-}
-
-struct Encoded<'a>(&'a str);
-
-impl fmt::Display for Encoded<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.bytes().try_for_each(|byte| {
-            if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-                f.write_char(byte.into())
-            } else {
-                write!(f, "%{byte:02X}")
-            }
-        })
-    }
-}
-
-fn decode(text: &str) -> Option<String> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (hex, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(hex, 16).ok()?);
-        bytes.extend_from_slice(rest.as_bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

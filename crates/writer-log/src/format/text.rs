@@ -27,7 +27,7 @@ impl Format {
         let mut bytes = Vec::new();
         match reader.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes) {
             Ok(_) => Ok(bytes),
-            Err(cause) => Err(Error::io(&format!("read the {}", self.0), &cause)),
+            Err(cause) => Err(Error::io(&format!("read the {}", self.0), cause)),
         }
     }
 
@@ -37,22 +37,17 @@ impl Format {
             let message = format!("the {} is over the limit of {MAX_NOTE_BYTES} bytes", self.0);
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let control = bytes.iter().find(|&&byte| byte < 0x20 && byte != b'\n');
-        let cause = match (bytes, control) {
-            ([], _) => "it is empty",
-            ([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, 0, ..] | [_, 0, _, 0, ..], _) => {
-                "it is UTF-16; save it as UTF-8"
+        let text = str::from_utf8(bytes).map_err(|_| self.malformed("it is not UTF-8"))?;
+        let cause = match text.chars().find(|&character| character < ' ' && character != '\n') {
+            Some('\r') => "it has CR or CRLF line ends; the format allows only LF",
+            Some(control) => &format!("it holds the control character {control:?}"),
+            None if text.is_empty() => "it is empty",
+            None if text.starts_with('\u{feff}') => {
+                "it starts with a byte order mark; save it without one"
             }
-            ([0xef, 0xbb, 0xbf, ..], _) => "it starts with a byte order mark; save it without one",
-            (_, Some(b'\r')) => "it has CR or CRLF line ends; the format allows only LF",
-            (_, Some(byte)) => {
-                return Err(self.malformed(format!("it holds the control character {byte:#04x}")));
-            }
-            ([.., b'\n', b'\n'], _) => "it ends with an empty line",
-            ([.., b'\n'], _) => {
-                return str::from_utf8(bytes).map_err(|_| self.malformed("it is not UTF-8"));
-            }
-            _ => "its last line does not end with a line feed",
+            None if text.ends_with("\n\n") => "it ends with an empty line",
+            None if text.ends_with('\n') => return Ok(text),
+            None => "its last line does not end with a line feed",
         };
         Err(self.malformed(cause))
     }

@@ -28,6 +28,7 @@ impl VerifiedCheckpoint {
 /// What an inclusion proof showed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Inclusion {
     /// The entry's place in its chain, from 1.
     pub seq: u64,
@@ -42,23 +43,52 @@ impl CheckpointNote {
     /// [`ErrorKind::WrongOrigin`]; [`ErrorKind::UnknownKey`] if no signature is of that key, or there is
     /// none; [`ErrorKind::BadSignature`] if any that is does not match.
     pub fn open(&self, verifier: &NoteVerifier, origin: &Origin) -> Result<VerifiedCheckpoint> {
+        self.open_with_any(std::slice::from_ref(verifier), origin)
+    }
+
+    /// Like [`open`](Self::open), for a log that has had several keys: one of `verifiers` must have signed.
+    ///
+    /// ```
+    /// # use writer_log::{Checkpoint, NoteSigner, Origin, Tree};
+    /// let origin: Origin = "example.com/log".parse()?;
+    /// let [old, new] = [[1; 32], [2; 32]].map(|seed| NoteSigner::new("example.com/log", &seed).unwrap());
+    /// let note = new.sign(&Checkpoint::new(origin.clone(), 0, Tree::new().root()))?;
+    ///
+    /// assert!(note.open(old.verifier(), &origin).is_err());
+    /// let trusted = [old.verifier().clone(), new.verifier().clone()];
+    /// assert_eq!(note.open_with_any(&trusted, &origin)?.checkpoint().size(), 0);
+    /// # Ok::<(), writer_log::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As `open`. A bad signature of one trusted key fails the note, even beside a good one of another.
+    pub fn open_with_any(
+        &self,
+        verifiers: &[NoteVerifier],
+        origin: &Origin,
+    ) -> Result<VerifiedCheckpoint> {
         self.unverified().expect_origin(origin)?;
         let text = &self.as_str()[..self.text_length];
-        let mut known = self.signatures.iter().filter(|line| verifier.is_named_by(line)).peekable();
-        if known.peek().is_none() {
-            let message = if self.is_signed() {
-                format!("the checkpoint has no signature of the key {}", verifier.label())
-            } else {
-                "the checkpoint is not signed".to_owned()
-            };
-            return Err(Error::new(ErrorKind::UnknownKey, message));
+        let mut is_trusted = false;
+        for signature in &self.signatures {
+            // Key ids are short, so two trusted keys may share one.
+            let mut named = verifiers.iter().filter(|key| key.is_named_by(signature)).peekable();
+            let Some(label) = named.peek().map(|key| key.label()) else { continue };
+            if !named.any(|key| key.accepts(text, signature)) {
+                let message = format!("the signature of {label} does not match the checkpoint");
+                return Err(Error::new(ErrorKind::BadSignature, message));
+            }
+            is_trusted = true;
         }
-        if !known.all(|signature| verifier.accepts(text, signature)) {
-            let message =
-                format!("the signature of {} does not match the checkpoint", verifier.label());
-            return Err(Error::new(ErrorKind::BadSignature, message));
-        }
-        Ok(VerifiedCheckpoint(self.clone()))
+        let message = if is_trusted {
+            return Ok(VerifiedCheckpoint(self.clone()));
+        } else if self.is_signed() {
+            let labels: Vec<_> = verifiers.iter().map(NoteVerifier::label).collect();
+            format!("the checkpoint has no signature of the key {}", labels.join(" or "))
+        } else {
+            "the checkpoint is not signed".to_owned()
+        };
+        Err(Error::new(ErrorKind::UnknownKey, message))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Appending.
 
 use super::{Log, transaction};
-use crate::chain::{Linker, MAX_SEQ};
 use crate::error::Result;
-use crate::store::valid_seq;
+use crate::head::Linker;
+use crate::row::{MAX_SEQ, valid_seq};
 use crate::{ChainId, Error, ErrorKind, Head, MAX_PAYLOAD_BYTES, NewRow, Store};
 
 /// Payloads for one chain, as a part of [`Log::commit`]. It borrows them.

@@ -10,9 +10,10 @@ use super::{Log, transaction};
 use crate::NoteSigner;
 use crate::error::Result;
 use crate::merkle::{Node, Nodes, parts, subtree_hash};
+use crate::row::MAX_SEQ;
 use crate::{
-    ChainId, Checkpoint, CheckpointNote, CheckpointVerdict, Error, ErrorKind, Origin, Store,
-    StoredCheckpoint,
+    Blake3Digest, ChainId, Checkpoint, CheckpointNote, CheckpointVerdict, Error, ErrorKind, Head,
+    Origin, Store, StoredCheckpoint,
 };
 
 /// The cache holds the subtrees from this level up. Lower ones are computed from a tile's payloads.
@@ -99,20 +100,20 @@ impl<S: Store + ?Sized> Log<S> {
             previous.expect_origin(&origin)?;
         }
         let store = &mut *self.store;
-        let mut job = Job { chain, origin, options, locked: false };
-        let mut grown = job.grow(store)?;
+        let mut checkpointer = Checkpointer { chain, origin, options, locked: false };
+        let mut new = checkpointer.compute(store)?;
         transaction::write(store, &[chain], |store| {
-            if store.last_checkpoint(chain)? != grown.last {
+            if store.last_checkpoint(chain)? != new.last {
                 // Someone else got in first. Going on from theirs under the lock cannot lose again.
-                job.locked = true;
-                grown = job.grow(store)?;
+                checkpointer.locked = true;
+                new = checkpointer.compute(store)?;
             }
-            let note = options.seal(grown.checkpoint)?;
-            let stored = StoredCheckpoint { note: note.as_str().into(), head: grown.head };
-            if !grown.nodes.is_empty() {
-                store.put_nodes(chain, &grown.nodes)?;
+            let note = options.seal(new.checkpoint)?;
+            let stored = StoredCheckpoint { note: note.as_str().into(), head: new.head };
+            if !new.nodes.is_empty() {
+                store.put_nodes(chain, &new.nodes)?;
             }
-            if grown.last.as_ref() != Some(&stored) {
+            if new.last.as_ref() != Some(&stored) {
                 store.put_checkpoint(chain, &stored)?;
             }
             Ok(note)
@@ -130,7 +131,7 @@ impl<S: Store + ?Sized> Log<S> {
     }
 }
 
-fn parse_stored(chain: &ChainId, stored: &StoredCheckpoint) -> Result<CheckpointNote> {
+pub(super) fn parse_stored(chain: &ChainId, stored: &StoredCheckpoint) -> Result<CheckpointNote> {
     CheckpointNote::parse(&stored.note).map_err(|cause| {
         Error::damaged(format!("the stored checkpoint of {chain} is unreadable: {cause}"))
     })
@@ -141,7 +142,7 @@ pub(super) fn fork(chain: &ChainId, size: u64, verdict: &CheckpointVerdict) -> E
     Error::new(ErrorKind::Fork, message)
 }
 
-struct Job<'a> {
+struct Checkpointer<'a> {
     chain: &'a ChainId,
     origin: Origin,
     options: &'a CheckpointOptions<'a>,
@@ -149,7 +150,7 @@ struct Job<'a> {
     locked: bool,
 }
 
-/// Where a job starts from.
+/// Where making a checkpoint starts from.
 struct Start {
     last: Option<StoredCheckpoint>,
     /// The checkpoints to extend, smallest first.
@@ -159,7 +160,7 @@ struct Start {
     cached: Vec<Node>,
 }
 
-struct Grown {
+struct NewCheckpoint {
     last: Option<StoredCheckpoint>,
     checkpoint: Checkpoint,
     head: Vec<u8>,
@@ -167,8 +168,8 @@ struct Grown {
     nodes: Vec<Node>,
 }
 
-impl Job<'_> {
-    fn grow<S: Store + ?Sized>(&self, store: &mut S) -> Result<Grown> {
+impl Checkpointer<'_> {
+    fn compute<S: Store + ?Sized>(&self, store: &mut S) -> Result<NewCheckpoint> {
         let mut start = self.read(store, |store| self.start(store))?;
         match self.walk(store, &start) {
             // Only the payloads can tell a fork from a cache that is wrong.
@@ -196,7 +197,8 @@ impl Job<'_> {
         if let Some(stored) = &last {
             match parse_stored(chain, stored) {
                 Ok(note) => {
-                    use_cache &= hash_at(store, chain, note.unverified().size())? == stored.head;
+                    let head = head_at(store, chain, note.unverified().size())?;
+                    use_cache &= head_bytes(head.content_hash) == stored.head;
                     earlier.push(note.unverified().clone());
                 }
                 Err(_) if options.rebuild && options.previous.is_some() => {}
@@ -216,30 +218,30 @@ impl Job<'_> {
         Ok(Start { last, earlier, end, cached: cached.collect::<Option<_>>().unwrap_or_default() })
     }
 
-    fn walk<S: Store + ?Sized>(&self, store: &mut S, start: &Start) -> Result<Grown> {
+    fn walk<S: Store + ?Sized>(&self, store: &mut S, start: &Start) -> Result<NewCheckpoint> {
         let chain = self.chain;
-        let needed = || start.earlier.iter().flat_map(|earlier| parts(0..earlier.size()));
-        let wanted = Wanted::these(needed()).and_all_from_level(CACHED_LEVEL);
+        let wanted = Wanted::roots_of(&start.earlier).and_all_from_level(CACHED_LEVEL);
         let after = start.cached.last().map_or(0, |(id, _)| id.leaves().end);
         let mut walk = Walk::new(chain, after, Some(&wanted));
-        start.cached.iter().for_each(|&node| walk.run.push(node, |_| ()));
+        start.cached.iter().for_each(|&node| walk.subtrees.push(node, |_| ()));
         let mut known: Nodes = start.cached.iter().copied().collect();
         loop {
-            let end = start.end.min(walk.size + ROUND);
+            let end = start.end.min(walk.size() + ROUND);
             self.read(store, |store| walk.advance_soundly(store, end, self.options.threads))?;
             let mut nodes = std::mem::take(&mut walk.found);
             known.extend(nodes.iter().filter(|(id, _)| wanted.names(*id)).copied());
-            for earlier in start.earlier.iter().filter(|earlier| earlier.size() <= walk.size) {
+            for earlier in start.earlier.iter().filter(|earlier| earlier.size() <= walk.size()) {
                 if subtree_hash(0..earlier.size(), &known) != Some(earlier.root()) {
                     return Err(fork(chain, earlier.size(), &CheckpointVerdict::RootDiffers));
                 }
             }
             nodes.retain(|(id, _)| id.level >= CACHED_LEVEL);
             nodes.sort_unstable();
-            if walk.size == start.end {
-                let checkpoint = Checkpoint::new(self.origin.clone(), walk.size, walk.run.root());
-                let head = walk.last_hash.map(|hash| hash.as_bytes().to_vec()).unwrap_or_default();
-                return Ok(Grown { last: start.last.clone(), checkpoint, head, nodes });
+            if walk.size() == start.end {
+                let checkpoint =
+                    Checkpoint::new(self.origin.clone(), walk.size(), walk.subtrees.root());
+                let head = head_bytes(walk.links.last_hash);
+                return Ok(NewCheckpoint { last: start.last.clone(), checkpoint, head, nodes });
             }
             if self.locked {
                 store.put_nodes(chain, &nodes)?;
@@ -250,14 +252,23 @@ impl Job<'_> {
     }
 }
 
-/// The stored `content_hash` of entry `seq`, or nothing.
-fn hash_at(store: &mut (impl Store + ?Sized), chain: &ChainId, seq: u64) -> Result<Vec<u8>> {
-    let mut hash = Vec::new();
-    if (1..=crate::chain::MAX_SEQ).contains(&seq) {
+/// The head that the chain had at entry `seq`, going by the stored hash.
+pub(super) fn head_at(
+    store: &mut (impl Store + ?Sized),
+    chain: &ChainId,
+    seq: u64,
+) -> Result<Head> {
+    let mut content_hash = None;
+    if (1..=MAX_SEQ).contains(&seq) {
         store.scan(chain, Some(seq - 1), 1, &mut |row| {
-            hash.extend(row.content_hash.digest().iter().flat_map(|hash| *hash.as_bytes()));
+            content_hash = row.content_hash.digest();
             ControlFlow::Break(())
         })?;
     }
-    Ok(hash)
+    Ok(Head { seq, content_hash })
+}
+
+/// A head as it is stored beside a checkpoint.
+fn head_bytes(content_hash: Option<Blake3Digest>) -> Vec<u8> {
+    content_hash.map(|hash| hash.as_bytes().to_vec()).unwrap_or_default()
 }

@@ -1,7 +1,11 @@
 //! The log's operations, written once for every store.
 
 mod append;
+#[cfg(feature = "sign")]
+mod audit;
 mod checkpoint;
+mod copy;
+mod links;
 mod prove;
 mod read;
 mod retry;
@@ -12,7 +16,10 @@ mod walk;
 use std::fmt;
 
 pub use self::append::Append;
+#[cfg(feature = "sign")]
+pub use self::audit::{Anchor, AuditOptions, AuditReport, ChainAudit, Finding};
 pub use self::checkpoint::CheckpointOptions;
+pub use self::copy::{Copied, CopyOptions};
 pub use self::read::{Entries, Entry};
 pub use self::verify::VerifyOptions;
 use crate::Store;

@@ -8,10 +8,9 @@ use evidence_digest::Sha256Digest;
 use super::checkpoint::{CACHED_LEVEL, TILE, fork};
 use super::walk::{Walk, Wanted};
 use super::{Log, transaction};
-use crate::chain::MAX_SEQ;
 use crate::error::Result;
 use crate::merkle::{self, Nodes, parts, subtree_hash};
-use crate::store::valid_seq;
+use crate::row::end_of;
 use crate::{
     ChainId, Checkpoint, CheckpointNote, CheckpointVerdict, ConsistencyProof, Error, ErrorKind,
     InclusionProof, LeafHash, NodeId, Origin, Store,
@@ -107,8 +106,7 @@ impl<S: Store + ?Sized> Log<S> {
             check(&hashes).map(|()| hashes)
         };
         transaction::read(&mut *self.store, |store| {
-            let entries =
-                store.last_row(chain)?.map_or(0, |row| valid_seq(row.seq).unwrap_or(MAX_SEQ));
+            let entries = end_of(store.last_row(chain)?);
             if entries < size {
                 return Err(fork(chain, size, &CheckpointVerdict::TooShort { size, entries }));
             }

@@ -1,4 +1,4 @@
-//! Reading and listing, which verify nothing.
+//! Reading and listing.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -7,19 +7,20 @@ use std::ops::{Bound, ControlFlow, RangeBounds};
 
 use evidence_digest::Blake3Digest;
 
+use super::links::Links;
 use super::{Log, transaction};
-use crate::chain::MAX_SEQ;
 use crate::error::Result;
-use crate::store::valid_seq;
-use crate::{Cell, ChainId, ChainSummary, Column, Error, Store, StoredRow};
+use crate::row::{MAX_SEQ, end_of, valid_seq};
+use crate::{Cell, ChainId, ChainSummary, Column, Error, NewRow, Store, StoredRow};
 
 /// Entries are fetched a page at a time, so no transaction stays open while the caller works.
 const PAGE_ROWS: u64 = 2048;
 const PAGE_BYTES: usize = 1 << 20;
 
-/// One row of a chain, as it is stored. Nothing about it has been verified.
+/// One row of a chain, as it is stored. [`Log::read_verified`] has checked it, and [`Log::read`] has not.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Entry {
     /// Its place in the chain, from 1.
     pub seq: u64,
@@ -44,7 +45,7 @@ impl Entry {
     }
 }
 
-/// The iterator of [`Log::read`]. It ends after an error.
+/// The iterator of [`Log::read`] and [`Log::read_verified`]. It ends after an error.
 #[must_use]
 pub struct Entries<'a, S: Store + ?Sized = dyn Store + Send> {
     store: &'a mut S,
@@ -53,20 +54,24 @@ pub struct Entries<'a, S: Store + ?Sized = dyn Store + Send> {
     after: u64,
     last: u64,
     started: bool,
+    /// How far the entries have been checked, if they are to be.
+    links: Option<Links>,
     page: VecDeque<Entry>,
     failure: Option<Error>,
 }
 
 impl<S: Store + ?Sized> Entries<'_, S> {
     fn fetch(&mut self) -> Result<()> {
-        let Self { chain, after, last, started, .. } = &*self;
-        let (chain, after, last, started) = (chain.clone(), *after, *last, *started);
-        let page = transaction::read(self.store, |store| {
+        let Self { store, chain, after, last, started, links, .. } = self;
+        let page = transaction::read(*store, |store| {
             // Fixing the end keeps a reader from chasing a busy writer for ever.
-            let end = if started { None } else { store.last_row(&chain)? };
-            let last = end.and_then(|row| valid_seq(row.seq)).map_or(last, |seq| seq.min(last));
-            Ok(Page::fetch(store, &chain, after, last))
+            let last = if *started { *last } else { end_of(store.last_row(chain)?).min(*last) };
+            Ok(match links {
+                Some(links) => Page::fetch_linked(store, chain, *links, last),
+                None => Page::fetch(store, chain, *after, last),
+            })
         })?;
+        self.links = page.links;
         self.started = true;
         self.after = page.entries.back().map_or(page.last, |entry| entry.seq);
         self.last = page.last;
@@ -79,6 +84,7 @@ impl<S: Store + ?Sized> Entries<'_, S> {
 struct Page {
     entries: VecDeque<Entry>,
     last: u64,
+    links: Option<Links>,
     outcome: Result<()>,
 }
 
@@ -112,8 +118,28 @@ impl Page {
                 let message = format!("{limit} rows of {chain} in a row have no valid seq");
                 outcome = Err(Error::damaged(message));
             }
-            return Self { entries, last, outcome };
+            return Self { entries, last, links: None, outcome };
         }
+    }
+
+    /// The sound entries that come next.
+    fn fetch_linked(
+        store: &mut (impl Store + ?Sized),
+        chain: &ChainId,
+        mut links: Links,
+        last: u64,
+    ) -> Self {
+        let (mut entries, mut bytes) = (VecDeque::new(), 0);
+        let end = last.min(links.size.saturating_add(PAGE_ROWS));
+        let followed = links.follow(store, chain, end, |row| {
+            let NewRow { seq, prev_hash, content_hash, payload } = *row;
+            let (content_hash, payload) = (Some(content_hash), payload.to_vec());
+            bytes += payload.len();
+            entries.push_back(Entry { seq, prev_hash, content_hash, payload, malformed: None });
+            bytes < PAGE_BYTES
+        });
+        let outcome = followed.and_then(|()| links.require_sound(chain));
+        Self { entries, last, links: Some(links), outcome }
     }
 }
 
@@ -162,9 +188,41 @@ impl<S: Store + ?Sized> Log<S> {
             after,
             last: last.min(MAX_SEQ),
             started: false,
+            links: None,
             page: VecDeque::new(),
             failure: None,
         }
+    }
+
+    /// Like [`read`](Self::read), but checks each entry before it gives it: its `seq`, its link to the entry
+    /// before, and its hash. At the first fault it gives an error of kind
+    /// [`Damaged`](crate::ErrorKind::Damaged), and ends. Entries outside `range` are not checked.
+    ///
+    /// That shows that the entries agree with each other, as those of a rewritten chain do too. To know that
+    /// they are a checkpoint's, build their [`Tree`](crate::Tree), and compare it before you act on them:
+    ///
+    /// ```
+    /// use writer_log::{ChainId, CheckpointOptions, LeafHash, Log, Tree};
+    ///
+    /// let (mut log, chain) = (Log::in_memory()?, ChainId::new("run 7", "planner")?);
+    /// log.append_batch(&chain, &["plan", "act"])?;
+    /// let kept = log.checkpoint(&chain, "example.com", &CheckpointOptions::new())?.unverified().clone();
+    ///
+    /// let mut tree = Tree::new();
+    /// for entry in log.read_verified(&chain, ..=kept.size()) {
+    ///     tree.push(LeafHash::of(&entry?.payload));
+    /// }
+    /// assert_eq!((tree.size(), tree.root()), (kept.size(), kept.root()));
+    /// # Ok::<(), writer_log::Error>(())
+    /// ```
+    pub fn read_verified(
+        &mut self,
+        chain: &ChainId,
+        range: impl RangeBounds<u64>,
+    ) -> Entries<'_, S> {
+        let mut entries = self.read(chain, range);
+        entries.links = Some(Links::after(entries.after));
+        entries
     }
 
     /// Every chain with its number of rows, sorted by stream and writer, then any malformed names. Every

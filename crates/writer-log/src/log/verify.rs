@@ -1,11 +1,9 @@
 //! Verification. It reads the payloads and nothing of the cache.
 
-use super::walk::{Walk, Wanted, thread_count};
+use super::walk::{Walk, Wanted};
 use super::{Log, read, transaction};
-use crate::chain::MAX_SEQ;
 use crate::error::Result;
-use crate::merkle::{Nodes, parts, subtree_hash};
-use crate::store::valid_seq;
+use crate::row::end_of;
 use crate::{ChainId, ChainReport, Checkpoint, CheckpointVerdict, Error, LogReport, Origin, Store};
 
 /// How to verify.
@@ -72,16 +70,21 @@ impl<S: Store + ?Sized> Log<S> {
         options: &VerifyOptions,
     ) -> Result<ChainReport> {
         let origin = Origin::for_chain(prefix, chain)?;
-        let wanted = Wanted::these(checkpoints.iter().flat_map(|kept| parts(0..kept.size())));
+        let wanted = Wanted::roots_of(checkpoints);
         let walk = transaction::read(&mut *self.store, |store| {
             walk_all(store, chain, Some(&wanted), options)
         })?;
-        let nodes = walk.nodes();
+        let compare = walk.comparer();
+        let judge = |kept: &Checkpoint| match kept.origin() {
+            found if *found == origin => compare(kept),
+            found => {
+                CheckpointVerdict::WrongOrigin { expected: origin.clone(), found: found.clone() }
+            }
+        };
         let mut report = report(chain, &walk);
-        report.checkpoints =
-            checkpoints.iter().map(|kept| judge(kept, &origin, &walk, &nodes)).collect();
+        report.checkpoints = checkpoints.iter().map(judge).collect();
         if report.is_verified() {
-            report.computed = Some(Checkpoint::new(origin, walk.size, walk.run.root()));
+            report.computed = Some(Checkpoint::new(origin, walk.size(), walk.subtrees.root()));
         }
         Ok(report)
     }
@@ -91,17 +94,13 @@ impl<S: Store + ?Sized> Log<S> {
     /// # Errors
     /// As [`verify`](Self::verify).
     pub fn verify_all(&mut self, options: &VerifyOptions) -> Result<LogReport> {
-        // The listing counts every row once, which does for all chains what that check does for one.
-        let options = options.clone().check_storage(false).threads(thread_count(options.threads));
         transaction::read(&mut *self.store, |store| {
             let mut all = LogReport { chains: Vec::new(), malformed_names: Vec::new() };
             for summary in read::chains(store)? {
                 match summary.chain {
                     Ok(chain) => {
-                        let walk = walk_all(store, &chain, None, &options)?;
-                        if walk.fault.is_none() && walk.size != summary.entries {
-                            return Err(disagreement(&chain));
-                        }
+                        let walk =
+                            walk_listed(store, &chain, summary.entries, None, options.threads)?;
                         all.chains.push(report(&chain, &walk));
                     }
                     Err(name) => all.malformed_names.push(name),
@@ -112,24 +111,40 @@ impl<S: Store + ?Sized> Log<S> {
     }
 }
 
-fn walk_all<'a, S: Store + ?Sized>(
+/// Walks the whole chain, and checks that the store's other ways of reading it agree with that walk.
+pub(super) fn walk_all<'a, S: Store + ?Sized>(
     store: &mut S,
     chain: &'a ChainId,
     wanted: Option<&'a Wanted>,
     options: &VerifyOptions,
 ) -> Result<Walk<'a>> {
     let last = store.last_row(chain)?;
-    // A last row with a bad seq is a fault, so a walk with no end stops there at the latest.
-    let end = last.map_or(0, |row| valid_seq(row.seq).unwrap_or(MAX_SEQ));
+    let end = end_of(last);
     let mut walk = Walk::new(chain, 0, wanted);
     let storage = walk.advance(store, end, options.threads, |store| {
         if options.check_storage { store.check_storage(chain, end) } else { Ok(()) }
     })?;
-    if walk.fault.is_none() {
+    if walk.links.fault.is_none() {
         storage?;
-        if walk.size != end || walk.last_hash != last.and_then(|row| row.content_hash) {
+        if walk.size() != end || walk.links.last_hash != last.and_then(|row| row.content_hash) {
             return Err(disagreement(chain));
         }
+    }
+    Ok(walk)
+}
+
+/// Like [`walk_all`], for a chain of which a listing counted `rows`. A listing counts every row of the
+/// table once, which does for all chains what the search for hidden rows does for one.
+pub(super) fn walk_listed<'a, S: Store + ?Sized>(
+    store: &mut S,
+    chain: &'a ChainId,
+    rows: u64,
+    wanted: Option<&'a Wanted>,
+    threads: usize,
+) -> Result<Walk<'a>> {
+    let walk = walk_all(store, chain, wanted, &VerifyOptions { threads, check_storage: false })?;
+    if walk.links.fault.is_none() && walk.size() != rows {
+        return Err(disagreement(chain));
     }
     Ok(walk)
 }
@@ -139,21 +154,6 @@ fn disagreement(chain: &ChainId) -> Error {
 }
 
 fn report(chain: &ChainId, walk: &Walk<'_>) -> ChainReport {
-    let (entries, fault) = (walk.size, walk.fault);
+    let (entries, fault) = (walk.size(), walk.links.fault);
     ChainReport { chain: chain.clone(), entries, fault, checkpoints: Vec::new(), computed: None }
-}
-
-fn judge(kept: &Checkpoint, origin: &Origin, walk: &Walk<'_>, nodes: &Nodes) -> CheckpointVerdict {
-    let size = kept.size();
-    if kept.origin() != origin {
-        CheckpointVerdict::WrongOrigin { expected: origin.clone(), found: kept.origin().clone() }
-    } else if size > walk.size && walk.fault.is_some() {
-        CheckpointVerdict::ChainBroken
-    } else if size > walk.size {
-        CheckpointVerdict::TooShort { size, entries: walk.size }
-    } else if subtree_hash(0..size, nodes) == Some(kept.root()) {
-        CheckpointVerdict::Holds { entries_after: walk.size - size }
-    } else {
-        CheckpointVerdict::RootDiffers
-    }
 }

@@ -1,33 +1,31 @@
 //! One pass over a chain's payloads, which checks every link and builds the tree on the way.
 //!
-//! Each row carries its `prev_hash`, so stretches are checked apart, on any thread, and joined in order.
+//! A long chain is cut into *stretches*, which are checked apart, on any thread, and joined in order. That
+//! finds exactly what one thread would:
+//!
+//! - Whether a row is sound depends only on the row and on the hash before it. A stretch assumes that hash
+//!   from its first row's `prev_hash`, and [`Walk::join`] then tests the assumption. So every link is checked.
+//! - Stretches are handed out in order, and only those after a failed one are dropped. So all before the
+//!   first fault are walked to their end, and the fault that is reported is the first.
+//! - A subtree's hash depends only on its own leaves, so it is the same whichever thread works it out.
 
 use std::num::NonZero;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{panic, thread};
 
-use evidence_digest::Blake3Digest;
-
-use crate::chain::Linker;
+use super::links::Links;
 use crate::error::Result;
-use crate::merkle::{Node, Nodes, Run};
-use crate::{ChainId, Error, Fault, FaultKind, LeafHash, NodeId, Store, StoredRow};
+use crate::merkle::{Node, Nodes, Subtrees, parts, subtree_hash};
+use crate::{ChainId, Checkpoint, CheckpointVerdict, Fault, FaultKind, LeafHash, NodeId, Store};
 
 /// Enough that the threads finish close together, few enough that the results take no room.
 const STRETCHES_PER_THREAD: u64 = 64;
-/// Below this many entries, and until this many bytes have been met, more threads cost more than they save.
-const PARALLEL_ENTRIES: u64 = 4096;
-const PARALLEL_BYTES: u64 = 1 << 20;
-
-/// How many threads `asked` stands for. Counting the cores reads several files, so is not done for each chain.
-pub(super) fn thread_count(asked: usize) -> usize {
-    if asked == 0 {
-        thread::available_parallelism().map_or(1, NonZero::get)
-    } else {
-        asked.min(1024)
-    }
-}
+/// A thread and its connection cost about as much as checking this much, so a walk starts alone. It goes by
+/// the rows that it has met, since the last `seq` of a damaged chain can claim any length.
+const ALONE_BYTES: usize = 1 << 20;
+/// What a row costs besides its payload, in the same measure.
+const ROW_BYTES: usize = 256;
 
 /// The tree hashes that a walk hands back.
 pub(super) struct Wanted {
@@ -42,12 +40,22 @@ impl Wanted {
         Self { ids, from_level: u8::MAX }
     }
 
+    /// Those that make up the chain's root at the size of each checkpoint.
+    pub(super) fn roots_of<'a>(checkpoints: impl IntoIterator<Item = &'a Checkpoint>) -> Self {
+        Self::these(checkpoints.into_iter().flat_map(|checkpoint| parts(0..checkpoint.size())))
+    }
+
     pub(super) fn and_all_from_level(self, from_level: u8) -> Self {
         Self { from_level, ..self }
     }
 
     pub(super) fn names(&self, id: NodeId) -> bool {
         self.ids.binary_search(&id).is_ok()
+    }
+
+    /// Adds `node` to `subtrees`, and to `found` the wanted ones that this completes.
+    fn push(&self, node: Node, subtrees: &mut Subtrees, found: &mut Vec<Node>) {
+        subtrees.push(node, |node| found.extend(Some(node).filter(|&(id, _)| self.has(id))));
     }
 
     fn has(&self, id: NodeId) -> bool {
@@ -60,34 +68,49 @@ pub(super) struct Walk<'a> {
     chain: &'a ChainId,
     /// `None` builds no tree.
     wanted: Option<&'a Wanted>,
-    /// The `seq` of the last sound entry.
-    pub(super) size: u64,
-    /// Its hash. It is unknown, and taken from the next row, when a walk starts within a chain.
-    pub(super) last_hash: Option<Blake3Digest>,
-    pub(super) run: Run,
+    pub(super) links: Links,
+    pub(super) subtrees: Subtrees,
     pub(super) found: Vec<Node>,
-    pub(super) fault: Option<Fault>,
 }
 
-/// A walk over some of the entries, with what is needed to join it to the one before.
+/// A walk over some of the entries, with its place among the others.
 struct Stretch<'a> {
     number: u64,
     walk: Walk<'a>,
-    first_prev_hash: Option<Blake3Digest>,
-    bytes: u64,
     outcome: Result<()>,
 }
 
 impl<'a> Walk<'a> {
     /// A walk whose first entry is `after + 1`.
     pub(super) fn new(chain: &'a ChainId, after: u64, wanted: Option<&'a Wanted>) -> Self {
-        let (run, found) = Default::default();
-        Self { chain, wanted, size: after, last_hash: None, run, found, fault: None }
+        let (subtrees, found) = Default::default();
+        Self { chain, wanted, links: Links::after(after), subtrees, found }
     }
 
-    /// The wanted hashes found so far, with those that make up the whole run.
+    /// The `seq` of the last sound entry.
+    pub(super) fn size(&self) -> u64 {
+        self.links.size
+    }
+
+    /// The wanted hashes found so far, with those that make up the whole walk.
     pub(super) fn nodes(&self) -> Nodes {
-        self.found.iter().chain(self.run.nodes()).copied().collect()
+        self.found.iter().chain(self.subtrees.nodes()).copied().collect()
+    }
+
+    /// Compares a checkpoint's size and root with this walk of a whole chain, which [`Wanted::roots_of`] it.
+    ///
+    /// The root is worked out from payloads that this walk read and found sound, never from a cache. If it is
+    /// the checkpoint's, then the first `size` payloads are the ones that it was made of (see `merkle`).
+    pub(super) fn comparer(&self) -> impl Fn(&Checkpoint) -> CheckpointVerdict + use<> {
+        let (nodes, entries, is_broken) = (self.nodes(), self.size(), self.links.fault.is_some());
+        move |checkpoint| match checkpoint.size() {
+            size if size > entries && is_broken => CheckpointVerdict::ChainBroken,
+            size if size > entries => CheckpointVerdict::TooShort { size, entries },
+            size if subtree_hash(0..size, &nodes) == Some(checkpoint.root()) => {
+                CheckpointVerdict::Holds { entries_after: entries - size }
+            }
+            _ => CheckpointVerdict::RootDiffers,
+        }
     }
 
     /// Walks on to entry `end`, for an operation that has no use for a broken chain.
@@ -98,10 +121,7 @@ impl<'a> Walk<'a> {
         threads: usize,
     ) -> Result<()> {
         self.advance(store, end, threads, |_| ())?;
-        match self.fault {
-            Some(fault) => Err(Error::damaged(format!("{} is broken at {fault}", self.chain))),
-            None => Ok(()),
-        }
+        self.links.require_sound(self.chain)
     }
 
     /// Walks on to entry `end` or the first fault. This thread runs `meanwhile` while the others start.
@@ -113,106 +133,80 @@ impl<'a> Walk<'a> {
         threads: usize,
         meanwhile: impl FnOnce(&mut S) -> T,
     ) -> Result<T> {
-        let queue = Queue::new(self, end, threads);
+        let (last_few, mut seq, mut bytes) = (end.saturating_sub(32), self.size(), 0);
+        self.follow(store, end, |payload| {
+            (seq, bytes) = (seq + 1, ALONE_BYTES.min(bytes + ROW_BYTES + payload.len()));
+            threads == 1 || bytes < ALONE_BYTES || seq >= last_few
+        })?;
+        if self.size() >= end || self.links.fault.is_some() {
+            return Ok(meanwhile(store));
+        }
+        let queue = &Queue::new(self, end, threads);
         let (mut stretches, value) = thread::scope(|scope| {
-            let mut stretches = Vec::new();
-            let mut bytes = 0;
-            while queue.entries.end - queue.entries.start < PARALLEL_ENTRIES
-                && bytes < PARALLEL_BYTES
-                && let Some(stretch) = queue.take(store)
-            {
-                bytes += stretch.bytes;
-                stretches.push(stretch);
-            }
             // A thread that cannot be had leaves its share to the others.
-            let workers: Vec<_> = (1..queue.threads.min(queue.remaining()))
+            let helpers: Vec<_> = (1..queue.threads)
                 .map_while(|_| {
-                    let (mut reader, queue) = (store.reader()?, &queue);
+                    let mut reader = store.reader()?;
                     thread::Builder::new()
                         .spawn_scoped(scope, move || queue.help(&mut *reader))
                         .ok()
                 })
                 .collect();
             let value = meanwhile(store);
-            stretches.extend(std::iter::from_fn(|| queue.take(store)));
-            for worker in workers {
+            let mut stretches: Vec<_> = std::iter::from_fn(|| queue.take(store)).collect();
+            for helper in helpers {
                 stretches
-                    .extend(worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+                    .extend(helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
             }
-            Ok::<_, Error>((stretches, value))
+            Result::<_>::Ok((stretches, value))
         })?;
         stretches.sort_unstable_by_key(|stretch| stretch.number);
         for stretch in stretches {
-            self.join(stretch)?;
-            if self.fault.is_some() {
-                break;
+            if self.links.fault.is_none() {
+                self.join(stretch)?;
             }
         }
         Ok(value)
     }
 
-    fn join(&mut self, next: Stretch<'_>) -> Result<()> {
-        if let (Some(last), Some(claimed)) = (self.last_hash, next.first_prev_hash)
-            && last != claimed
-        {
-            self.fault = Some(Fault { seq: self.size + 1, kind: FaultKind::BrokenLink });
+    /// Walks on to entry `end` on this thread, while `goes_on`, which sees each payload, says so.
+    fn follow(
+        &mut self,
+        store: &mut (impl Store + ?Sized),
+        end: u64,
+        mut goes_on: impl FnMut(&[u8]) -> bool,
+    ) -> Result<()> {
+        self.links.follow(store, self.chain, end, |row| {
+            if let Some(wanted) = self.wanted {
+                let leaf =
+                    (NodeId { level: 0, index: row.seq - 1 }, LeafHash::of(row.payload).digest());
+                self.found.extend(Some(leaf).filter(|&(id, _)| wanted.has(id)));
+                wanted.push(leaf, &mut self.subtrees, &mut self.found);
+            }
+            goes_on(row.payload)
+        })
+    }
+
+    fn join(&mut self, Stretch { walk: next, outcome, .. }: Stretch<'_>) -> Result<()> {
+        let links = &mut self.links;
+        if next.links.assumed_hash.is_some_and(|assumed| Some(assumed) != links.last_hash) {
+            links.fault = Some(Fault { seq: links.size + 1, kind: FaultKind::BrokenLink });
             return Ok(());
         }
-        next.outcome?;
-        self.found.extend(next.walk.found);
-        for &node in next.walk.run.nodes() {
-            self.push(node);
-        }
-        self.size = next.walk.size;
-        self.last_hash = next.walk.last_hash.or(self.last_hash);
-        self.fault = next.walk.fault;
-        Ok(())
-    }
-
-    fn push(&mut self, node: Node) {
-        self.run.push(node, |node| {
-            if self.wanted.is_some_and(|wanted| wanted.has(node.0)) {
-                self.found.push(node);
+        outcome?;
+        (links.size, links.fault) = (next.links.size, next.links.fault);
+        links.last_hash = next.links.last_hash.or(links.last_hash);
+        self.found.extend(next.found);
+        if let Some(wanted) = self.wanted {
+            for &node in next.subtrees.nodes() {
+                wanted.push(node, &mut self.subtrees, &mut self.found);
             }
-        });
-    }
-}
-
-impl Stretch<'_> {
-    #[inline]
-    fn step(&mut self, row: &StoredRow<'_>, linker: &mut Linker) -> Result<(), FaultKind> {
-        let walk = &mut self.walk;
-        let expected = walk.size + 1;
-        if let Some(found) = crate::store::valid_seq(row.seq).filter(|&found| found != expected) {
-            return Err(FaultKind::Gap { expected, found });
         }
-        let row = row.typed().map_err(FaultKind::MalformedRow)?;
-        let links = if walk.last_hash.is_none() && expected > 1 {
-            self.first_prev_hash = row.prev_hash;
-            row.prev_hash.is_some()
-        } else {
-            row.prev_hash == walk.last_hash
-        };
-        if !links {
-            return Err(FaultKind::BrokenLink);
-        }
-        if linker.hash(row.prev_hash, row.payload) != row.content_hash {
-            return Err(FaultKind::AlteredContent);
-        }
-        if let Some(wanted) = walk.wanted {
-            let leaf = (NodeId { level: 0, index: walk.size }, LeafHash::of(row.payload).digest());
-            if wanted.has(leaf.0) {
-                walk.found.push(leaf);
-            }
-            walk.push(leaf);
-        }
-        (walk.size, walk.last_hash) = (expected, Some(row.content_hash));
-        self.bytes += row.payload.len() as u64;
         Ok(())
     }
 }
 
-/// Hands out stretches in order, so all before the first bad one are walked to their end.
+/// Hands out stretches in order.
 struct Queue<'a> {
     chain: &'a ChainId,
     wanted: Option<&'a Wanted>,
@@ -226,17 +220,13 @@ struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     fn new(walk: &Walk<'a>, end: u64, threads: usize) -> Self {
-        let entries = walk.size..end.max(walk.size);
-        let count = entries.end - entries.start;
-        let threads = if count <= 32 { 1 } else { thread_count(threads) as u64 };
-        let stretches = if threads == 1 { 1 } else { threads * STRETCHES_PER_THREAD };
-        let length = count.div_ceil(stretches).max(16);
-        let (next, stop) = (AtomicU64::new(0), AtomicU64::new(count.div_ceil(length)));
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = if threads == 0 { cores() } else { threads.min(1024) } as u64;
+        let (entries, count) = (walk.size()..end, end - walk.size());
+        let length = count.div_ceil(threads * STRETCHES_PER_THREAD).max(16);
+        let stretches = count.div_ceil(length);
+        let (next, stop, threads) = (0.into(), stretches.into(), threads.min(stretches));
         Self { chain: walk.chain, wanted: walk.wanted, entries, threads, length, next, stop }
-    }
-
-    fn remaining(&self) -> u64 {
-        self.stop.load(Relaxed).saturating_sub(self.next.load(Relaxed))
     }
 
     fn help(&self, reader: &mut dyn Store) -> Result<Vec<Stretch<'a>>> {
@@ -249,32 +239,17 @@ impl<'a> Queue<'a> {
 
     fn take(&self, store: &mut (impl Store + ?Sized)) -> Option<Stretch<'a>> {
         let number = self.next.fetch_add(1, Relaxed);
-        if number >= self.stop.load(Relaxed) {
+        let is_needed = || number < self.stop.load(Relaxed);
+        if !is_needed() {
             return None;
         }
         let after = self.entries.start + number * self.length;
-        let end = self.entries.end.min(after + self.length);
-        let walk = Walk::new(self.chain, after, self.wanted);
-        let mut stretch =
-            Stretch { number, walk, first_prev_hash: None, bytes: 0, outcome: Ok(()) };
-        let mut linker = Linker::default();
-        let start = Some(after).filter(|&after| after > 0);
-        stretch.outcome = store.scan(self.chain, start, end - after, &mut |row| {
-            if let Err(kind) = stretch.step(&row, &mut linker) {
-                stretch.walk.fault = Some(Fault { seq: stretch.walk.size + 1, kind });
-                return ControlFlow::Break(());
-            }
-            let needed = number < self.stop.load(Relaxed);
-            if needed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        let reached = stretch.walk.size;
-        if stretch.outcome.is_ok() && stretch.walk.fault.is_none() && reached != end {
-            let message = format!("the rows of {} stop at {reached}, before its head", self.chain);
-            stretch.outcome = Err(Error::damaged(message));
-        }
-        if stretch.outcome.is_err() || stretch.walk.fault.is_some() {
+        let mut walk = Walk::new(self.chain, after, self.wanted);
+        let outcome =
+            walk.follow(store, self.entries.end.min(after + self.length), |_| is_needed());
+        if outcome.is_err() || walk.links.fault.is_some() {
             self.stop.fetch_min(number + 1, Relaxed);
         }
-        Some(stretch)
+        Some(Stretch { number, walk, outcome })
     }
 }

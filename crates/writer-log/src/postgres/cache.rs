@@ -10,7 +10,7 @@ use super::schema::{CHECKPOINTS, NODES};
 use super::wire::{Wire, array, no_rows};
 use crate::error::Result;
 use crate::merkle::Node;
-use crate::{ChainId, Error, NodeId, StoredCheckpoint};
+use crate::{Cell, ChainId, ChainSummary, Error, NodeId, StoredCheckpoint};
 
 const BIGINT: i32 = 20;
 const BYTEA: i32 = 17;
@@ -78,6 +78,28 @@ pub(super) fn last_checkpoint(
         })?;
     }
     Ok(last)
+}
+
+pub(super) fn checkpoints(
+    wire: &mut Wire,
+    chain: Option<&ChainId>,
+    visit: &mut dyn FnMut(&ChainId, StoredCheckpoint),
+) -> Result<()> {
+    let only = chain.map_or("", |_| "WHERE stream = $1 AND writer = $2");
+    let sql = format!(
+        "SELECT stream, writer, note, head FROM _writer_log_checkpoints {only} ORDER BY stream, writer, number"
+    );
+    if CHECKPOINTS.exists(wire)? {
+        wire.query(&sql, &Vec::from_iter(chain.into_iter().flat_map(names)), &mut |mut row| {
+            let name = ChainSummary::new(Cell::Text(row.bytes()?), Cell::Text(row.bytes()?), 0);
+            let (note, head) = (row.bytes()?.to_vec(), row.bytes()?.to_vec());
+            if let Ok(chain) = name.chain {
+                visit(&chain, StoredCheckpoint { note, head });
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
 pub(super) fn put_checkpoint(

@@ -264,6 +264,14 @@ impl Store for PostgresStore {
         self.with(|wire| cache::last_checkpoint(wire, chain))
     }
 
+    fn checkpoints(
+        &mut self,
+        chain: Option<&ChainId>,
+        visit: &mut dyn FnMut(&ChainId, StoredCheckpoint),
+    ) -> Result<()> {
+        self.with(|wire| cache::checkpoints(wire, chain, visit))
+    }
+
     fn put_checkpoint(&mut self, chain: &ChainId, checkpoint: &StoredCheckpoint) -> Result<()> {
         self.with(|wire| cache::put_checkpoint(wire, chain, checkpoint))
     }

@@ -82,7 +82,7 @@ fn read_pem<T: PemObject>(key: Key, file: &Path) -> Result<Vec<T>> {
     let mut bytes = Vec::new();
     std::fs::File::open(file)
         .and_then(|file| file.take(MAX_PEM_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::io(&format!("read {what}"), &cause))?;
+        .map_err(|cause| Error::io(&format!("read {what}"), cause))?;
     if bytes.len() as u64 > MAX_PEM_BYTES {
         return Err(invalid(format_args!("{what} is longer than {MAX_PEM_BYTES} bytes")));
     }

@@ -73,7 +73,9 @@ impl Parameters {
         };
         let url = url.trim_start_matches('\u{feff}').trim_ascii();
         let Some((_, rest)) = url.split_once("://").filter(|(scheme, _)| is_ours(scheme)) else {
-            return Err(invalid("it does not start with postgres:// or postgresql://"));
+            return Err(invalid(
+                "it does not start with postgres:// or postgresql://; write postgres://USER@HOST/DATABASE",
+            ));
         };
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         if rest.contains('@') {

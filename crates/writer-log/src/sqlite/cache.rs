@@ -1,14 +1,14 @@
 //! The queries on our own tables. They appear with the first checkpoint.
 
 use evidence_digest::Sha256Digest;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params, params_from_iter};
 
 use super::failure::Sql;
-use super::rows::cell;
+use super::rows::{below, cell, most_rows};
 use super::schema::{CHECKPOINTS, NODES};
 use crate::error::Result;
 use crate::merkle::Node;
-use crate::{Cell, ChainId, NodeId, StoredCheckpoint};
+use crate::{Cell, ChainId, ChainSummary, NodeId, StoredCheckpoint};
 
 pub(super) fn nodes(
     connection: &Connection,
@@ -56,14 +56,44 @@ pub(super) fn last_checkpoint(
         WHERE stream = ?1 AND writer = ?2 ORDER BY number DESC LIMIT 1";
     let mut statement = connection.prepare_cached(sql).sql()?;
     let mut rows = statement.query([chain.stream(), chain.writer()]).sql()?;
-    let Some(row) = rows.next().sql()? else { return Ok(None) };
+    rows.next().sql()?.map(stored).transpose()
+}
+
+pub(super) fn checkpoints(
+    connection: &Connection,
+    chain: Option<&ChainId>,
+    visit: &mut dyn FnMut(&ChainId, StoredCheckpoint),
+) -> Result<()> {
+    if !CHECKPOINTS.exists(connection)? {
+        return Ok(());
+    }
+    let only = chain.map_or("", |_| "WHERE stream = ?1 AND writer = ?2");
+    let sql = format!(
+        "SELECT note, head, stream, writer FROM main._writer_log_checkpoints {only} \
+         ORDER BY stream, writer, number"
+    );
+    let mut statement = connection.prepare_cached(&sql).sql()?;
+    let names = chain.into_iter().flat_map(|chain| [chain.stream(), chain.writer()]);
+    let (mut rows, mut seen) = (statement.query(params_from_iter(names)).sql()?, 0);
+    let most = most_rows(connection)?;
+    while let Some(row) = rows.next().sql()? {
+        seen += 1;
+        below(most, seen)?;
+        if let Ok(chain) = ChainSummary::new(cell(row, 2)?, cell(row, 3)?, 0).chain {
+            visit(&chain, stored(row)?);
+        }
+    }
+    Ok(())
+}
+
+fn stored(row: &Row<'_>) -> Result<StoredCheckpoint> {
     let bytes = |column| {
         cell(row, column).map(|cell| match cell {
             Cell::Bytes(bytes) | Cell::Text(bytes) => bytes.to_vec(),
             Cell::Null | Cell::Other => Vec::new(),
         })
     };
-    Ok(Some(StoredCheckpoint { note: bytes(0)?, head: bytes(1)? }))
+    Ok(StoredCheckpoint { note: bytes(0)?, head: bytes(1)? })
 }
 
 pub(super) fn put_checkpoint(

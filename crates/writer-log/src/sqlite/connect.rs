@@ -1,18 +1,18 @@
 //! Names a log's files, and opens connections that distrust what is in them.
 
-use std::fmt::Write as _;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::failure::{Sql, patiently};
 use crate::error::Result;
-use crate::{Error, platform};
+use crate::{Error, ErrorKind, platform};
 
 /// Closing any handle of a file drops the whole process's locks on it. This keeps a thread from locking a
 /// new file before the thread that creates it has closed its handle.
@@ -28,21 +28,21 @@ pub(super) enum Mode {
     ReadUnlocked,
     /// Unlocked too, with this `-wal` and its index in memory. A last resort where no `-shm` can be made:
     /// closing such a connection drops any locks that the process has taken on the file since.
-    ReadAbandoned(Stamp),
+    ReadAbandoned(FileStamp),
 }
 
 /// What shows that a file has been written to or replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub(super) struct FileStamp {
     pub(super) identity: (u64, u64),
     length: u64,
     modified: Option<SystemTime>,
 }
 
-impl Stamp {
+impl FileStamp {
     fn of(path: &Path, what: &str) -> Result<Self> {
         let metadata = fs::symlink_metadata(path)
-            .map_err(|cause| Error::io(&format!("open {what}"), &cause))?;
+            .map_err(|cause| Error::io(&format!("open {what}"), cause))?;
         regular(&metadata, what)?;
         let (length, modified) = (metadata.len(), metadata.modified().ok());
         Ok(Self { identity: platform::identity(&metadata), length, modified })
@@ -61,14 +61,28 @@ impl Stamp {
 
 /// A database file, by a path that holds no link and does not depend on the current folder.
 #[derive(Clone)]
-pub(super) struct Place(PathBuf);
+pub(super) struct LogPath(PathBuf);
 
-impl Place {
+impl LogPath {
+    fn new(path: PathBuf) -> Result<Self> {
+        // SQLite itself would say only that it cannot open the file.
+        let (length, limit) = (path.as_os_str().len(), platform::SQLITE_PATH_BYTES);
+        let most = limit - "-journal".len();
+        if length > most {
+            let message = format!(
+                "its full path has {length} bytes, and can have {most}: SQLite's limit is {limit}, with \
+                 `-journal` added; move it to a shorter path"
+            );
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        Ok(Self(path))
+    }
+
     pub(super) fn for_reading(path: &Path) -> Result<Self> {
         let name = path.file_name().ok_or_else(|| not_a_file("the path"))?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
         let folder = fs::canonicalize(folder.unwrap_or(Path::new(".")));
-        Ok(Self(folder.map_err(|cause| Error::io("open its folder", &cause))?.join(name)))
+        Self::new(folder.map_err(|cause| Error::io("open its folder", cause))?.join(name))
     }
 
     pub(super) fn for_writing(path: &Path, create: bool) -> Result<Self> {
@@ -80,12 +94,12 @@ impl Place {
             }
             match platform::create_private(path) {
                 Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(Error::io("create the log", &cause));
+                    return Err(Error::io("create the log", cause));
                 }
                 _ => {}
             }
         }
-        fs::canonicalize(path).map(Self).map_err(|cause| Error::io("open the log", &cause))
+        Self::new(fs::canonicalize(path).map_err(|cause| Error::io("open the log", cause))?)
     }
 
     pub(super) fn beside(&self, suffix: &str) -> PathBuf {
@@ -100,7 +114,7 @@ impl Place {
             Ok(metadata) => regular(&metadata, &format!("its {suffix} file")).map(|()| true),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
             Err(cause) if cause.kind() == io::ErrorKind::InvalidFilename => Ok(false),
-            Err(cause) => Err(Error::io(&format!("look for its {suffix} file"), &cause)),
+            Err(cause) => Err(Error::io(&format!("look for its {suffix} file"), cause)),
         }
     }
 
@@ -110,27 +124,27 @@ impl Place {
         Ok(self.has_beside("-wal")? | self.has_beside("-journal")?)
     }
 
-    pub(super) fn stamp(&self) -> Result<Stamp> {
-        Stamp::of(&self.0, "the log")
+    pub(super) fn stamp(&self) -> Result<FileStamp> {
+        FileStamp::of(&self.0, "the log")
     }
 
     /// A `-wal` with no `-shm`, which every writer would have made.
-    pub(super) fn abandoned_wal(&self) -> Result<Option<Stamp>> {
+    pub(super) fn abandoned_wal(&self) -> Result<Option<FileStamp>> {
         if !self.has_beside("-wal")? || self.has_beside("-shm")? || self.has_beside("-journal")? {
             return Ok(None);
         }
-        Stamp::of(&self.beside("-wal"), "its -wal file").map(Some)
+        FileStamp::of(&self.beside("-wal"), "its -wal file").map(Some)
     }
 
     pub(super) fn sync_folder(&self) -> Result<()> {
         platform::sync_folder(self.0.parent().unwrap_or(&self.0))
-            .map_err(|cause| Error::io("sync its folder", &cause))
+            .map_err(|cause| Error::io("sync its folder", cause))
     }
 
     /// SQLite syncs the log before it reuses the `-wal`, so this makes every commit so far durable.
     pub(super) fn sync_wal(&self) -> Result<()> {
         let wal = fs::OpenOptions::new().write(true).open(self.beside("-wal"));
-        wal.and_then(|wal| wal.sync_data()).map_err(|cause| Error::io("sync its -wal file", &cause))
+        wal.and_then(|wal| wal.sync_data()).map_err(|cause| Error::io("sync its -wal file", cause))
     }
 
     pub(super) fn connect(&self, mode: Mode, timeout: Duration) -> Result<Connection> {
@@ -144,15 +158,9 @@ impl Place {
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX
             | OpenFlags::SQLITE_OPEN_NOFOLLOW;
-        let mut uri = String::from("file:");
-        for &byte in self.0.as_os_str().as_encoded_bytes() {
-            if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
-                uri.push(byte.into());
-            } else {
-                let _ = write!(uri, "%{byte:02X}");
-            }
-        }
-        let mut connection = Connection::open_with_flags(format!("{uri}?{query}"), flags).sql()?;
+        let path = percent_encode(self.0.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let mut connection =
+            Connection::open_with_flags(format!("file:{path}?{query}"), flags).sql()?;
         connection.busy_timeout(Duration::ZERO).sql()?;
         connection.set_prepared_statement_cache_capacity(32);
         for (setting, value) in [

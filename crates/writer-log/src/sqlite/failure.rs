@@ -16,7 +16,7 @@ const READONLY_ROLLBACK: i32 = 776;
 
 pub(super) fn convert(cause: rusqlite::Error) -> Error {
     let Some(failure) = cause.sqlite_error() else {
-        return Error::damaged(format!("not a usable log: {cause}"));
+        return Error::damaged(format!("not a usable log: {cause}")).caused_by(cause);
     };
     // A plain integer in older rusqlite.
     let code = i32::from(failure.extended_code);
@@ -44,7 +44,7 @@ pub(super) fn convert(cause: rusqlite::Error) -> Error {
         ErrorCode::CannotOpen => (ErrorKind::Io, "cannot open the log or a file beside it"),
         _ => (ErrorKind::Io, "cannot read or write the log"),
     };
-    Error::new(kind, format!("{what}: {cause} (SQLite code {})", code))
+    Error::new(kind, format!("{what}: {cause} (SQLite code {code})")).caused_by(cause)
 }
 
 /// Lets `?` convert, without a public `From` that would tie our API to one rusqlite.

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-use super::connect::{Mode, Place, Stamp};
+use super::connect::{FileStamp, LogPath, Mode};
 use super::failure::{Sql, patiently};
-use super::presence::Presence;
+use super::open_files::OpenFiles;
 use super::schema::LOG;
-use super::store::{Link, SqliteStore};
+use super::store::{ConnectionSource, SqliteStore};
 use super::turns::Turns;
 use crate::error::Result;
 use crate::{Access, Durability, Error, ErrorKind, SqliteOptions, Store};
@@ -26,30 +26,30 @@ pub(super) struct LogFile {
     connection: Connection,
     mode: Mode,
     /// The file as it was just before `connection` was opened.
-    stamp: Stamp,
-    place: Place,
+    stamp: FileStamp,
+    location: LogPath,
     /// The path as the caller gave it, for errors.
     shown: PathBuf,
     options: SqliteOptions,
     turns: Turns,
-    presence: Presence,
+    open_files: OpenFiles,
     misses: u32,
 }
 
 impl LogFile {
     pub(super) fn open(path: &Path, options: &SqliteOptions) -> Result<Self> {
-        let place = match options.access {
-            Access::Create => Place::for_writing(path, true)?,
-            Access::ReadWrite => Place::for_writing(path, false)?,
-            Access::ReadOnly | Access::Immutable => Place::for_reading(path)?,
+        let location = match options.access {
+            Access::Create => LogPath::for_writing(path, true)?,
+            Access::ReadWrite => LogPath::for_writing(path, false)?,
+            Access::ReadOnly | Access::Immutable => LogPath::for_reading(path)?,
         };
-        let (connection, mode, stamp) = connect(&place, options, false)?;
-        let (turns, presence) = match mode {
-            Mode::Write => (Turns::new(&place.beside("-wal")), Presence::of(&place)),
+        let (connection, mode, stamp) = connect(&location, options, false)?;
+        let (turns, open_files) = match mode {
+            Mode::Write => (Turns::new(&location.beside("-wal")), OpenFiles::of(&location)),
             _ => Default::default(),
         };
         let (shown, options) = (path.to_owned(), options.clone());
-        Ok(Self { connection, mode, stamp, place, shown, options, turns, presence, misses: 0 })
+        Ok(Self { connection, mode, stamp, location, shown, options, turns, open_files, misses: 0 })
     }
 
     fn require_writable(&self) -> Result<()> {
@@ -62,9 +62,9 @@ impl LogFile {
     fn require_unchanged(&self) -> Result<()> {
         let is_unchanged = match self.mode {
             Mode::Write | Mode::ReadLocked => true,
-            Mode::ReadUnlocked => self.place.stamp()? == self.stamp,
+            Mode::ReadUnlocked => self.location.stamp()? == self.stamp,
             Mode::ReadAbandoned(wal) => {
-                self.place.stamp()? == self.stamp && self.place.abandoned_wal()? == Some(wal)
+                self.location.stamp()? == self.stamp && self.location.abandoned_wal()? == Some(wal)
             }
         };
         if is_unchanged {
@@ -75,49 +75,49 @@ impl LogFile {
 }
 
 fn connect(
-    place: &Place,
+    location: &LogPath,
     options: &SqliteOptions,
     lock: bool,
-) -> Result<(Connection, Mode, Stamp)> {
+) -> Result<(Connection, Mode, FileStamp)> {
     let timeout = options.busy_timeout;
     let checked = |mode| {
-        let connection = place.connect(mode, timeout)?;
+        let connection = location.connect(mode, timeout)?;
         patiently(timeout, || LOG.require(&connection))?;
         Ok(connection)
     };
     match options.access {
         Access::Create | Access::ReadWrite => {
-            let stamp = place.stamp()?;
-            place.is_in_use()?;
-            Ok((connect_for_writing(place, options)?, Mode::Write, stamp))
+            let stamp = location.stamp()?;
+            location.is_in_use()?;
+            Ok((connect_for_writing(location, options)?, Mode::Write, stamp))
         }
         Access::Immutable => {
-            let stamp = place.stamp()?;
+            let stamp = location.stamp()?;
             Ok((checked(Mode::ReadUnlocked)?, Mode::ReadUnlocked, stamp))
         }
         Access::ReadOnly => {
             let mut misses = 0;
             loop {
-                if !place.is_in_use()?
+                if !location.is_in_use()?
                     && let Some(wait) =
-                        place.stamp()?.age().and_then(|age| CLOCK_TICK.checked_sub(age))
+                        location.stamp()?.age().and_then(|age| CLOCK_TICK.checked_sub(age))
                 {
                     thread::sleep(wait);
                 }
-                let (stamp, in_use) = (place.stamp()?, place.is_in_use()?);
+                let (stamp, in_use) = (location.stamp()?, location.is_in_use()?);
                 let mode = if in_use || lock { Mode::ReadLocked } else { Mode::ReadUnlocked };
                 let error: Error = match checked(mode) {
                     Ok(connection) => return Ok((connection, mode, stamp)),
                     Err(error) => error,
                 };
                 if matches!(error.kind(), ErrorKind::Io | ErrorKind::PermissionDenied)
-                    && let Ok(Some(wal)) = place.abandoned_wal()
+                    && let Ok(Some(wal)) = location.abandoned_wal()
                     && let Ok(connection) = checked(Mode::ReadAbandoned(wal))
                 {
                     return Ok((connection, Mode::ReadAbandoned(wal), stamp));
                 }
                 // A writer that is creating, opening or closing the log is no reason for an alarm.
-                let moved = place.stamp()? != stamp || place.is_in_use()? != in_use;
+                let moved = location.stamp()? != stamp || location.is_in_use()? != in_use;
                 let is_new = stamp.is_empty() && stamp.age().is_some_and(|age| age < CREATION);
                 misses += 1;
                 if error.kind() == ErrorKind::Busy || !(moved || is_new) || misses > 100 {
@@ -129,9 +129,9 @@ fn connect(
     }
 }
 
-fn connect_for_writing(place: &Place, options: &SqliteOptions) -> Result<Connection> {
+fn connect_for_writing(location: &LogPath, options: &SqliteOptions) -> Result<Connection> {
     let timeout = options.busy_timeout;
-    let connection = place.connect(Mode::Write, timeout)?;
+    let connection = location.connect(Mode::Write, timeout)?;
     let batch = |sql: &str| patiently(timeout, || connection.execute_batch(sql).sql());
     batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864",
@@ -151,7 +151,7 @@ fn connect_for_writing(place: &Place, options: &SqliteOptions) -> Result<Connect
     }
     // This read creates the `-wal`, so that one sync makes both names durable.
     patiently(timeout, || LOG.require(&connection))?;
-    place.sync_folder()?;
+    location.sync_folder()?;
     Ok(connection)
 }
 
@@ -175,7 +175,7 @@ fn set_journal_mode(connection: &Connection, mode: &str) -> Result<bool> {
     Ok(modes.collect::<Result<Vec<String>, _>>().sql()? == [mode])
 }
 
-impl Link for LogFile {
+impl ConnectionSource for LogFile {
     fn connection(&self) -> &Connection {
         &self.connection
     }
@@ -191,11 +191,11 @@ impl Link for LogFile {
         }
         loop {
             if self.mode == Mode::ReadUnlocked
-                && (self.require_unchanged().is_err() || self.place.is_in_use()?)
+                && (self.require_unchanged().is_err() || self.location.is_in_use()?)
             {
                 let lock = self.misses >= MOST_MISSES;
                 (self.connection, self.mode, self.stamp) =
-                    connect(&self.place, &self.options, lock)?;
+                    connect(&self.location, &self.options, lock)?;
             }
             match patiently(self.timeout(), || begin(&self.connection)) {
                 Err(_) if self.require_unchanged().is_err() => self.misses += 1,
@@ -212,13 +212,13 @@ impl Link for LogFile {
 
     fn before_write(&mut self, begin: &mut dyn FnMut(&Connection) -> Result<()>) -> Result<()> {
         self.require_writable()?;
-        self.presence.check_if_due()?;
+        self.open_files.check_if_due()?;
         self.turns.take(self.options.busy_timeout, || begin(&self.connection))
     }
 
     fn sync(&self) -> Result<()> {
-        if self.options.durability == Durability::Normal && self.place.has_beside("-wal")? {
-            self.place.sync_wal()?;
+        if self.options.durability == Durability::Normal && self.location.has_beside("-wal")? {
+            self.location.sync_wal()?;
         }
         Ok(())
     }
@@ -230,21 +230,21 @@ impl Link for LogFile {
     fn reader(&self) -> Option<Box<dyn Store + Send>> {
         let mode = if self.mode == Mode::Write { Mode::ReadLocked } else { self.mode };
         let is_same_file =
-            || self.place.stamp().is_ok_and(|now| now.identity == self.stamp.identity);
+            || self.location.stamp().is_ok_and(|now| now.identity == self.stamp.identity);
         // Waiting could deadlock: a writer may be waiting for this very transaction to end.
         let options = SqliteOptions::new().access(Access::Immutable).busy_timeout(CLOCK_TICK);
-        let connection = is_same_file().then(|| self.place.connect(mode, CLOCK_TICK).ok())??;
-        let (place, shown) = (self.place.clone(), self.shown.clone());
-        let (turns, presence) = Default::default();
+        let connection = is_same_file().then(|| self.location.connect(mode, CLOCK_TICK).ok())??;
+        let (location, shown) = (self.location.clone(), self.shown.clone());
+        let (turns, open_files) = Default::default();
         let file = Self {
             connection,
             mode,
             stamp: self.stamp,
-            place,
+            location,
             shown,
             options,
             turns,
-            presence,
+            open_files,
             misses: 0,
         };
         is_same_file().then(|| Box::new(SqliteStore::new(file)) as _)
@@ -255,7 +255,7 @@ impl Link for LogFile {
         if self.mode != Mode::Write {
             return Ok(());
         }
-        self.presence.check()?;
+        self.open_files.check()?;
         self.connection.query_row("PRAGMA main.wal_checkpoint(PASSIVE)", [], |_| Ok(())).sql()
     }
 
@@ -272,11 +272,11 @@ impl Link for LogFile {
         connection.close().map_err(|(_, cause)| cause).sql()?;
         // SQLite does not report a failure to delete these.
         for suffix in ["-wal", "-shm", "-journal"] {
-            if self.place.has_beside(suffix)? {
+            if self.location.has_beside(suffix)? {
                 let message = format!("its {suffix} file could not be removed, or is in use again");
                 return Err(Error::new(ErrorKind::Io, message));
             }
         }
-        self.place.sync_folder()
+        self.location.sync_folder()
     }
 }

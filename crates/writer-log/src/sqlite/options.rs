@@ -1,14 +1,6 @@
-//! The ways to get a log on SQLite.
+//! How to open a log in an SQLite file.
 
-use std::path::Path;
 use std::time::Duration;
-
-use rusqlite::Connection;
-
-use super::file::LogFile;
-use super::store::SqliteStore;
-use crate::error::Result;
-use crate::{Log, Store};
 
 /// What a log's file is opened for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -39,7 +31,7 @@ pub enum Durability {
     #[default]
     Full,
     /// A crash of the program (`synchronous=NORMAL`). A power cut or a crash of the system can take the
-    /// latest commits, whole, and leaves a shorter chain that verifies. [`Log::checkpoint`] syncs all the
+    /// latest commits, whole, and leaves a shorter chain that verifies. [`Log::checkpoint`](crate::Log::checkpoint) syncs all the
     /// same, so nothing that it covers is lost.
     Normal,
 }
@@ -82,57 +74,5 @@ impl SqliteOptions {
     pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
         self.busy_timeout = busy_timeout;
         self
-    }
-
-    /// Opens the log. `path` is always a file name, never a URI or `:memory:`.
-    ///
-    /// # Errors
-    /// [`NotFound`](crate::ErrorKind::NotFound), [`Damaged`](crate::ErrorKind::Damaged) if the file is not
-    /// a log, and those of the disk and its locks.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Log> {
-        let path = path.as_ref();
-        let file = LogFile::open(path, self).map_err(|error| error.at(Some(path)))?;
-        Ok(Log::new(SqliteStore::new(file)))
-    }
-}
-
-impl Log {
-    /// Opens the log in an SQLite file for reading and writing, and creates it if need be.
-    ///
-    /// # Errors
-    /// As [`SqliteOptions::open`].
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        SqliteOptions::new().open(path)
-    }
-
-    /// Opens the log in an SQLite file with [`Access::ReadOnly`].
-    ///
-    /// # Errors
-    /// As [`SqliteOptions::open`].
-    pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self> {
-        SqliteOptions::new().access(Access::ReadOnly).open(path)
-    }
-
-    /// An empty log that lasts until it is dropped.
-    ///
-    /// # Errors
-    /// If memory runs out.
-    pub fn in_memory() -> Result<Self> {
-        let connection = Connection::open_in_memory().map_err(super::failure::convert)?;
-        let mut log = Self::new(SqliteStore::new(connection));
-        log.create_schema()?;
-        Ok(log)
-    }
-}
-
-impl<'a> Log<dyn Store + 'a> {
-    /// A log in the `main` database of the caller's connection, whose settings, busy timeout and durability
-    /// stay the caller's. Call [`create_schema`](Self::create_schema) if the table may be missing.
-    ///
-    /// Inside the caller's transaction, writes join it, and last only if it commits. Begin it as
-    /// `IMMEDIATE` if others write too.
-    #[must_use]
-    pub fn on_connection(connection: &'a Connection) -> Self {
-        Self::from_box(Box::new(SqliteStore::new(connection)))
     }
 }

@@ -199,12 +199,12 @@ fn count_chain(connection: &Connection, source: &str, chain: &ChainId) -> Result
 }
 
 /// Pages that share their children make a small file look endless, so counting stops at what could fit.
-fn most_rows(connection: &Connection) -> Result<i64> {
+pub(super) fn most_rows(connection: &Connection) -> Result<i64> {
     let pages = number(connection, "PRAGMA main.page_count", [])?;
     Ok(pages * number(connection, "PRAGMA main.page_size", [])? / 4)
 }
 
-fn below(most: i64, rows: i64) -> Result<u64> {
+pub(super) fn below(most: i64, rows: i64) -> Result<u64> {
     if rows < most {
         return Ok(rows.cast_unsigned());
     }

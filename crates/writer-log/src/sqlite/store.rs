@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Where a connection comes from, and what has to happen around its transactions.
-pub(super) trait Link {
+pub(super) trait ConnectionSource {
     fn connection(&self) -> &Connection;
 
     fn path(&self) -> Option<&Path> {
@@ -60,20 +60,20 @@ pub(super) trait Link {
     }
 }
 
-impl Link for Connection {
+impl ConnectionSource for Connection {
     fn connection(&self) -> &Connection {
         self
     }
 }
 
-impl Link for &Connection {
+impl ConnectionSource for &Connection {
     fn connection(&self) -> &Connection {
         self
     }
 }
 
 pub(super) struct SqliteStore<L> {
-    link: L,
+    source: L,
     /// Whether our transaction is a savepoint in the caller's.
     nested: bool,
     /// The schema version at which a write last found the table to be ours.
@@ -109,25 +109,25 @@ fn begin(
     check().inspect_err(|_| drop(abandon(connection, nested)))
 }
 
-impl<L: Link> SqliteStore<L> {
-    pub(super) fn new(link: L) -> Self {
-        Self { link, nested: false, checked_version: None, must_sync: false }
+impl<L: ConnectionSource> SqliteStore<L> {
+    pub(super) fn new(source: L) -> Self {
+        Self { source, nested: false, checked_version: None, must_sync: false }
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.located(work(self.link.connection()))
+        self.located(work(self.source.connection()))
     }
 
     fn located<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.map_err(|error| error.at(self.link.path()))
+        outcome.map_err(|error| error.at(self.source.path()))
     }
 }
 
-impl<L: Link> Store for SqliteStore<L> {
+impl<L: ConnectionSource> Store for SqliteStore<L> {
     fn create_schema(&mut self) -> Result<()> {
-        let nested = !self.link.connection().is_autocommit();
+        let nested = !self.source.connection().is_autocommit();
         self.nested = nested;
-        let begun = self.link.before_write(&mut |connection| {
+        let begun = self.source.before_write(&mut |connection| {
             begin(connection, "BEGIN IMMEDIATE", nested, || schema::LOG.create(connection))
         });
         self.located(begun)?;
@@ -135,9 +135,9 @@ impl<L: Link> Store for SqliteStore<L> {
     }
 
     fn begin_read(&mut self) -> Result<()> {
-        let nested = !self.link.connection().is_autocommit();
+        let nested = !self.source.connection().is_autocommit();
         self.nested = nested;
-        let begun = self.link.before_read(&mut |connection| {
+        let begun = self.source.before_read(&mut |connection| {
             begin(connection, "BEGIN", nested, || schema::LOG.require(connection))
         });
         self.located(begun)
@@ -145,20 +145,20 @@ impl<L: Link> Store for SqliteStore<L> {
 
     fn end_read(&mut self) -> Result<()> {
         let ended = match self.nested {
-            true if !self.link.connection().is_autocommit() => {
-                run(self.link.connection(), "RELEASE writer_log")
+            true if !self.source.connection().is_autocommit() => {
+                run(self.source.connection(), "RELEASE writer_log")
             }
-            nested => abandon(self.link.connection(), nested),
+            nested => abandon(self.source.connection(), nested),
         };
-        let unchanged = self.link.after_read();
+        let unchanged = self.source.after_read();
         self.located(unchanged.and(ended))
     }
 
     fn begin_write(&mut self, _: &[&ChainId]) -> Result<()> {
-        let nested = !self.link.connection().is_autocommit();
+        let nested = !self.source.connection().is_autocommit();
         (self.nested, self.must_sync) = (nested, false);
         let checked = &mut self.checked_version;
-        let begun = self.link.before_write(&mut |connection| {
+        let begun = self.source.before_write(&mut |connection| {
             begin(connection, "BEGIN IMMEDIATE", nested, || {
                 let mut statement =
                     connection.prepare_cached("PRAGMA main.schema_version").sql()?;
@@ -176,9 +176,9 @@ impl<L: Link> Store for SqliteStore<L> {
     fn commit(&mut self) -> Result<()> {
         let sql = if self.nested { "RELEASE writer_log" } else { "COMMIT" };
         self.with(|connection| {
-            patiently(self.link.timeout(), || run(connection, sql))
+            patiently(self.source.timeout(), || run(connection, sql))
                 .inspect_err(|_| drop(abandon(connection, self.nested)))?;
-            if self.must_sync { self.link.sync() } else { Ok(()) }
+            if self.must_sync { self.source.sync() } else { Ok(()) }
         })
     }
 
@@ -221,6 +221,14 @@ impl<L: Link> Store for SqliteStore<L> {
         self.with(|connection| cache::last_checkpoint(connection, chain))
     }
 
+    fn checkpoints(
+        &mut self,
+        chain: Option<&ChainId>,
+        visit: &mut dyn FnMut(&ChainId, StoredCheckpoint),
+    ) -> Result<()> {
+        self.with(|connection| cache::checkpoints(connection, chain, visit))
+    }
+
     fn put_checkpoint(&mut self, chain: &ChainId, checkpoint: &StoredCheckpoint) -> Result<()> {
         self.with(|connection| cache::put_checkpoint(connection, chain, checkpoint))
     }
@@ -230,15 +238,15 @@ impl<L: Link> Store for SqliteStore<L> {
     }
 
     fn reader(&mut self) -> Option<Box<dyn Store + Send>> {
-        self.link.reader()
+        self.source.reader()
     }
 
     fn close(&mut self) -> Result<()> {
-        self.located(self.link.close())
+        self.located(self.source.close())
     }
 
     fn close_to_single_file(&mut self) -> Result<()> {
-        let closed = self.link.close_to_single_file();
+        let closed = self.source.close_to_single_file();
         self.located(closed)
     }
 }

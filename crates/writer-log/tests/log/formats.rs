@@ -67,6 +67,10 @@ fn names_cannot_steer_a_terminal() {
     assert_eq!(origin.to_string(), r"a\u{9b}2J\u{202e}");
     assert_eq!(named("\x1b[2J").to_string(), r#""s"/"\u{1b}[2J""#);
     assert_eq!(Error::new(ErrorKind::Io, "a\nb").to_string(), r"a\nb");
+    assert_eq!(
+        Error::new(ErrorKind::Io, "\"é\u{200b}\" 'नि' \\").to_string(),
+        r#""é\u{200b}" 'नि' \"#
+    );
 }
 
 #[test]
@@ -77,8 +81,6 @@ fn the_vkey_of_the_specification_prints_back() {
     assert_eq!(NoteVerifier::new(verifier.name(), verifier.public_key()).unwrap(), verifier);
     let saved = format!("\u{feff}{}\r\n\r\n", vkey.replace("530d903a", "530D903A"));
     assert_eq!(saved.parse::<NoteVerifier>().unwrap(), verifier);
-    let utf16: String = vkey.chars().flat_map(|character| [character, '\0']).collect();
-    assert!(utf16.parse::<NoteVerifier>().unwrap_err().to_string().contains("UTF-16"));
     for (from, to) in [("530d", "530e"), ("foo", "fo"), ("+Ae", "+Au"), ("U2k", ""), ("+", " ")] {
         assert_eq!(kind(vkey.replace(from, to).parse::<NoteVerifier>()), ErrorKind::Malformed);
     }
@@ -137,7 +139,7 @@ fn a_malformed_checkpoint_is_refused_with_its_cause() {
         (note.replace("\n\n", "\n\n\n"), "more than one empty line"),
         (note.replace("\n\n", "\n"), "expected an empty line"),
         (note.replace('\u{2014}', "-"), "a signature line"),
-        (note.replace("\n7\n", "\n7\t\n"), "control character 0x09"),
+        (note.replace("\n7\n", "\n7\t\n"), "control character '\\t'"),
         (format!("{body}\n\u{2014} key AAAAAA==\n"), "too short"),
         ("origin\n7\nAAAA\n".into(), "expected 32 bytes, found 3"),
         ("origin\n7\n".into(), "three lines"),
@@ -158,8 +160,8 @@ fn what_an_editor_did_to_a_file_is_named() {
             (format!("\u{feff}{text}").into_bytes(), "byte order mark"),
             (format!("{text}\n").into_bytes(), "ends with an empty line"),
             (text.trim_end().into(), "does not end with a line feed"),
-            (utf16(text), "UTF-16"),
-            (utf16(&format!("\u{feff}{text}")), "UTF-16"),
+            (utf16(text), "control character"),
+            (utf16(&format!("\u{feff}{text}")), "not UTF-8"),
             (
                 text.chars().map(|c| if c.is_ascii() { c as u8 } else { 0x97 }).collect(),
                 "not UTF-8",

@@ -4,6 +4,7 @@
 mod behaviour;
 mod support;
 
+mod conversions;
 mod formats;
 mod own_store;
 #[cfg(feature = "postgres")]

@@ -18,6 +18,7 @@ type Outcome<T = ()> = Result<T, Error>;
 struct Reads {
     rows: AtomicUsize,
     nodes: AtomicUsize,
+    connections: AtomicUsize,
 }
 
 /// Holds [`chain`] and no other, for one thread, so its transactions have nothing to do.
@@ -27,6 +28,8 @@ struct Memory {
     nodes: HashMap<NodeId, Sha256Digest>,
     checkpoint: Option<StoredCheckpoint>,
     reads: Arc<Reads>,
+    /// Added to the last row's `seq`, as damage might.
+    overstated: i64,
 }
 
 impl Store for Memory {
@@ -55,7 +58,7 @@ impl Store for Memory {
     }
 
     fn last_row(&mut self, _: &ChainId) -> Outcome<Option<LastRow>> {
-        let seq = Some(self.rows.len() as i64);
+        let seq = Some(self.rows.len() as i64 + self.overstated);
         Ok(self.rows.last().map(|row| LastRow { seq, content_hash: Some(row.1) }))
     }
 
@@ -108,6 +111,21 @@ impl Store for Memory {
         self.checkpoint = Some(checkpoint.clone());
         Ok(())
     }
+
+    fn reader(&mut self) -> Option<Box<dyn Store + Send>> {
+        self.reads.connections.fetch_add(1, Relaxed);
+        None
+    }
+}
+
+/// Otherwise a log of many small, failing chains pays for a connection and a thread for each.
+#[test]
+fn a_short_chain_that_claims_to_be_long_gets_no_second_connection() {
+    let rows = vec![(None, Blake3Digest::of(b"other"), Vec::new())];
+    let store = Memory { rows, overstated: 100_000, ..Memory::default() };
+    let reads = Arc::clone(&store.reads);
+    assert!(!Log::new(store).verify_all(&VerifyOptions::new().threads(4)).unwrap().is_verified());
+    assert_eq!(reads.connections.load(Relaxed), 0);
 }
 
 #[test]

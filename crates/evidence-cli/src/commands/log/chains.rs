@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
-use writer_log::{ChainId, Head, Log, MalformedName};
+use writer_log::{AuditOptions, ChainId, Head, Log, MalformedName};
 
-use super::judge;
+use super::failure::judge;
+
+/// The origin prefix that sessions use, so that their checkpoints hold here too.
+pub(super) const DEFAULT_PREFIX: &str = "evidence/v1";
 
 #[derive(clap::Args)]
 pub(super) struct Selection {
@@ -53,17 +56,18 @@ impl Listing {
 }
 
 impl Selection {
-    pub(super) fn is_everything(&self) -> bool {
-        self.stream.is_none() && self.writer.is_none()
+    pub(super) fn apply_to(&self, options: AuditOptions) -> AuditOptions {
+        let options = self.stream.iter().fold(options, AuditOptions::stream);
+        self.writer.iter().fold(options, AuditOptions::writer)
     }
 
-    pub(super) fn matches(&self, chain: &ChainId) -> bool {
+    fn matches(&self, chain: &ChainId) -> bool {
         self.stream.as_ref().is_none_or(|stream| stream == chain.stream())
             && self.writer.as_ref().is_none_or(|writer| writer == chain.writer())
     }
 
     /// The chain that both names give, if it has rows. Finding out costs far less than a listing.
-    pub(super) fn named(&self, log: &mut Log) -> Option<ChainId> {
+    fn named(&self, log: &mut Log) -> Option<ChainId> {
         let chain = ChainId::new(self.stream.as_ref()?, self.writer.as_ref()?).ok()?;
         log.head(&chain).is_ok_and(|head| head != Head::EMPTY).then_some(chain)
     }

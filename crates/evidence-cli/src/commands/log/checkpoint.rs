@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 use writer_log::{Access, CheckpointOptions, NoteSigner, Origin};
 
-use super::chains::Selection;
-use super::{DEFAULT_PREFIX, Target, judge};
+use super::chains::{DEFAULT_PREFIX, Selection};
+use super::failure::judge;
+use super::target::Target;
 use crate::exit::Exit;
 use crate::keys::SigningArgs;
 use crate::notes;

@@ -2,10 +2,11 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail, ensure};
-use writer_log::{Access, ChainId, Head, Log, VerifyOptions};
+use writer_log::{Access, ChainId, Log, VerifyOptions};
 
 use super::chains::Selection;
-use super::{Fails, Target, judge};
+use super::failure::{Fails, judge};
+use super::target::Target;
 use crate::exit::Exit;
 use crate::output::{self, Data};
 use crate::seq_range::SeqRange;
@@ -75,16 +76,11 @@ fn copy_linked(
     range: RangeInclusive<u64>,
     out: &mut Data,
 ) -> Result<()> {
-    let changed = || Fails(format!("{chain} changed while it was being exported"));
-    let (mut head, before) = (None, range.start() - 1);
-    for entry in log.read(chain, range.clone()) {
-        let entry = entry.map_err(judge)?;
-        let start = || entry.prev_hash.map_or(Head::EMPTY, |hash| Head::new(before, hash));
-        let next = head.unwrap_or_else(start).after([&entry.payload]);
-        ensure!((next.seq(), next.content_hash()) == (entry.seq, entry.content_hash), changed());
-        out.write_all(&entry.payload).context(UNWRITABLE)?;
-        head = Some(next);
+    let mut unwritten = range.clone();
+    for entry in log.read_verified(chain, range) {
+        out.write_all(&entry.map_err(judge)?.payload).context(UNWRITABLE)?;
+        unwritten.next();
     }
-    ensure!(head.is_some_and(|head| head.seq() == *range.end()), changed());
+    ensure!(unwritten.is_empty(), Fails(format!("{chain} changed while it was being exported")));
     Ok(())
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Target;
+use super::target::Target;
 use crate::exit::Exit;
 use crate::output::{self, Report};
 

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use writer_log::Access;
 
-use super::Target;
 use super::chains::{Listing, Selection};
+use super::target::Target;
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
 

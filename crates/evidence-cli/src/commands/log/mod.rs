@@ -4,6 +4,7 @@ mod append;
 mod chains;
 mod checkpoint;
 mod export;
+mod failure;
 mod init;
 mod list;
 mod prove;
@@ -11,14 +12,11 @@ mod target;
 mod verify;
 
 use anyhow::Result;
-use writer_log::ErrorKind;
 
+use self::failure::Fails;
 use self::target::Target;
 use crate::exit::Exit;
 use crate::output;
-
-/// The one that sessions use, so that their checkpoints hold here too.
-const DEFAULT_PREFIX: &str = "evidence/v1";
 
 /// Work on a bare log: an SQLite file or a PostgreSQL database
 ///
@@ -82,27 +80,5 @@ impl Args {
             Action::Checkpoint(args) => &args.target,
             Action::Prove(args) => &args.target,
         }
-    }
-}
-
-/// Why a command stopped, when the cause is that the evidence fails.
-#[derive(Debug)]
-struct Fails(String);
-
-impl std::fmt::Display for Fails {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Fails {}
-
-/// Tells "no" from "could not tell", for an error that came from reading a log that did open.
-fn judge(error: writer_log::Error) -> anyhow::Error {
-    match error.kind() {
-        ErrorKind::Damaged | ErrorKind::Fork | ErrorKind::WrongOrigin => {
-            Fails(error.to_string()).into()
-        }
-        _ => error.into(),
     }
 }

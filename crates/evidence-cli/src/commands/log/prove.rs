@@ -4,8 +4,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use writer_log::Access;
 
-use super::chains::Selection;
-use super::{Target, judge};
+use super::chains::{DEFAULT_PREFIX, Selection};
+use super::failure::judge;
+use super::target::Target;
 use crate::exit::Exit;
 use crate::notes;
 use crate::output::{self, Data};
@@ -55,7 +56,7 @@ impl Args {
         );
 
         // The proof names its origin, and whoever checks it decides whether that is the right one.
-        let prefix = origin.as_str().rsplitn(3, '/').nth(2).unwrap_or(super::DEFAULT_PREFIX);
+        let prefix = origin.as_str().rsplitn(3, '/').nth(2).unwrap_or(DEFAULT_PREFIX);
         let proof = log.prove_inclusion(&chain, prefix, seq, &note).map_err(judge)?.to_text();
         if self.json {
             output::print_json(

@@ -9,6 +9,7 @@ use writer_log::{Access, ChainId, ErrorKind, Log, SqliteOptions};
 
 use crate::arguments::may_hold_password;
 use crate::notes::read_small;
+use crate::output;
 
 /// It may hold a password, so it has no `Debug`, and displays no part of a URL.
 #[derive(clap::Args)]
@@ -43,7 +44,11 @@ impl Target {
             access == Access::ReadOnly || !belongs_to_session(file),
             "{file:?} belongs to a recorded session; only `evidence record` and `seal` may write to it"
         );
-        Ok(SqliteOptions::new().access(access).open(file)?)
+        let log = SqliteOptions::new().access(access).open(file)?;
+        if access != Access::ReadOnly {
+            writer_log::sqlite_warning().into_iter().for_each(output::warn);
+        }
+        Ok(log)
     }
 
     #[cfg(feature = "postgres")]

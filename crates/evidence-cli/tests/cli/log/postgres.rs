@@ -196,12 +196,43 @@ fn giving_up_keeps_the_backlog_in_a_file_and_says_what_is_in_doubt() {
 
 #[test]
 #[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn a_server_that_is_down_at_the_start_is_waited_for() {
+    let ((scene, schema), relay) = (initialised(), Relay::start());
+    relay.set_down(true);
+    let mut append = Appending::start(&mut append_through(&relay, &scene, &schema, ""));
+    append.send("first\nsecond\n");
+    await_warning(&mut append.child);
+    relay.set_down(false);
+    assert_eq!(append.finish().exits(0).json()["outages"], 1);
+    scene.run(&format!("log export {}", schema.url())).exits(0).gives("first\nsecond\n");
+}
+
+#[test]
+fn input_for_a_server_that_never_comes_is_kept_in_a_file() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://ann@{}/db", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    let scene = Scene::new();
+    for seconds in [0, 1] {
+        let mut append =
+            scene.command(&format!("log append {url} {CHAIN} --json --retry-for {seconds}"));
+        let report = Ran::of(append.env("TMPDIR", scene.path("")), "one\ntwo").exits(2).json();
+        assert_eq!(scene.text(report["unstored"]["file"].as_str().unwrap()), "one\ntwo");
+        assert_eq!(report["unstored"]["bytes_in_doubt"], 0);
+    }
+    scene.run(&format!("log append {url} {CHAIN}")).exits(2);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
 fn an_edit_by_the_owner_fails_the_check() {
     let (scene, schema) = initialised();
     let url = schema.url();
     scene.feed(&format!("log append {url} {CHAIN}"), numbered(1..=5)).exits(0);
     keep(&scene, "kept", &format!("log checkpoint {url}"));
     schema.sql("DELETE FROM _agent_store_log WHERE seq = 5");
+    scene.run(&format!("log verify {url}")).exits(1).says("a stored checkpoint");
+    schema.sql("DELETE FROM _writer_log_checkpoints");
     scene.run(&format!("log verify {url}")).exits(0).says("anchor: none");
     let said =
         scene.run(&format!("log verify {url} --since kept")).exits(1).says("ends at 4").said();

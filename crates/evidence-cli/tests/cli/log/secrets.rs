@@ -59,3 +59,23 @@ fn names_that_only_look_like_a_url_can_be_used() {
     scene.run("log export ./a:b@c").exits(0).gives("x\n");
     scene.run("record run -- echo postgres://").exits(0).gives("postgres://\n");
 }
+
+#[test]
+fn a_connection_string_is_no_file_name() {
+    let scene = crate::scene::Scene::new();
+    for target in [
+        "user=app dbname=evidence",
+        "dbname = evidence",
+        "user=app password=SECRET",
+        "host=/run/db port=1",
+    ] {
+        for command in ["init", "verify", &format!("append {CHAIN}")] {
+            let ran =
+                crate::scene::Ran::of(scene.command(&format!("log {command}")).arg(target), "x\n")
+                    .exits(2);
+            assert!(!ran.says("postgres://USER@HOST/DATABASE").said().contains("SECRET"));
+        }
+    }
+    assert!(scene.files("").is_empty());
+    scene.feed(&format!("log append ./user=app {CHAIN}"), "x\n").exits(0);
+}

@@ -7,7 +7,7 @@ const CUT: &str = "DELETE FROM _agent_store_log WHERE seq > 30";
 const FORGET: &str = "DELETE FROM _writer_log_nodes; DELETE FROM _writer_log_checkpoints";
 
 #[test]
-fn a_rewritten_log_agrees_with_itself_and_fails_a_kept_checkpoint() {
+fn a_rewritten_log_fails_its_stored_checkpoint_and_a_kept_one() {
     for (edit, regrown) in [
         (CUT, String::new()),
         (CUT, numbered(101..=120)),
@@ -18,9 +18,11 @@ fn a_rewritten_log_agrees_with_itself_and_fails_a_kept_checkpoint() {
         let scene = checkpointed(40);
         scene.sql("log", edit);
         scene.feed(&format!("log append log {CHAIN}"), &regrown).exits(0);
-        scene.run("log verify log").exits(0).says("only agrees with itself");
-        scene.run("log verify log --key key.pub").exits(1);
+        for flags in ["", CHAIN, "--stream s", "--key key.pub"] {
+            scene.run(&format!("log verify log {flags}")).exits(1).says("a stored checkpoint");
+        }
         scene.sql("log", FORGET);
+        scene.run("log verify log").exits(0).says("only agrees with itself");
         scene.run("log verify log --key key.pub").exits(1).says("signed nothing");
         for selection in ["", CHAIN, "--stream s"] {
             scene
@@ -73,6 +75,20 @@ fn a_key_must_have_signed_every_chain_and_every_kept_checkpoint() {
     scene.run("log verify log --key key.pub").exits(1).says("not signed");
     scene.run("log verify log --key key.pub --since kept").exits(0);
     scene.run("log verify log --key key.pub --since kept --since unsigned").exits(1);
+}
+
+#[test]
+fn a_log_that_changed_keys_verifies_with_both() {
+    let scene = checkpointed(3);
+    scene.run("keygen third").exits(0);
+    scene.feed("log append log --stream s --writer later", "x\n").exits(0);
+    keep(&scene, "later", "log checkpoint log --writer later --key stranger");
+    for since in ["", "--since kept --since later"] {
+        let verify = |keys| scene.run(&format!("log verify log --strict {since} {keys}"));
+        verify("--key key.pub --key stranger.pub").exits(0).says("anchor: signature");
+        verify("--key key.pub").exits(1);
+        verify("--key third.pub --key stranger.pub").exits(1).says("no signature of the key");
+    }
 }
 
 #[test]

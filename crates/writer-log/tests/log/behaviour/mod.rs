@@ -1,7 +1,9 @@
 //! What a log must do on every store. Implement [`Database`] and call `behaviour_tests!`.
 
+pub(crate) mod audits;
 pub(crate) mod chains;
 pub(crate) mod checkpoints;
+pub(crate) mod copies;
 
 use writer_log::Log;
 
@@ -44,6 +46,12 @@ macro_rules! behaviour_tests {
             chains::seq_never_wraps,
             chains::the_first_fault_is_found_wherever_it_is,
             chains::a_damaged_chain_can_still_be_read,
+            copies::a_verified_read_stops_at_the_first_fault,
+            copies::a_chain_goes_there_and_back_with_its_checkpoints,
+            copies::a_fork_or_a_broken_source_is_refused_unwritten,
+            copies::copies_made_at_once_store_everything_once,
+            audits::a_stored_checkpoint_contradicts_but_never_vouches,
+            audits::any_trusted_key_vouches_and_a_bad_signature_fails,
             chains::threads_share_a_chain_while_it_is_verified,
             checkpoints::checkpoints_match_the_plain_tree_as_the_log_grows,
             checkpoints::one_pass_judges_many_checkpoints,

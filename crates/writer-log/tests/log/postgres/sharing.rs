@@ -48,7 +48,7 @@ fn eight_processes_append(chains: u8) {
     assert!(children.iter_mut().all(|child| child.wait().unwrap().success()));
 
     let report = log.verify_all(&VerifyOptions::new()).unwrap();
-    assert!(report.is_verified() && report.chains.len() == chains.into());
+    assert!(report.is_verified() && report.chains.len() == usize::from(chains));
     let mut entries: Vec<_> = (0..chains).flat_map(|n| read_all(&mut log, &chain_of(n))).collect();
     entries.sort_by_key(|payload| payload[0]);
     assert!(entries.into_iter().eq((0..8).flat_map(entries_of)));

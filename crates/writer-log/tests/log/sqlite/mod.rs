@@ -3,6 +3,7 @@
 mod connection;
 mod hostile;
 mod opening;
+mod paths;
 mod processes;
 #[cfg(target_os = "linux")]
 mod read_only_media;

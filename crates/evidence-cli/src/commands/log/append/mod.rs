@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
-use writer_log::{Access, ChainId, ErrorKind};
+use writer_log::{Access, ChainId};
 
-use self::appender::{Appender, Failure, Totals};
-use super::Target;
+use self::appender::{Appender, Failure, Totals, is_outage};
+use super::target::Target;
 use crate::backlog::{Backlog, End};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
@@ -24,7 +24,7 @@ Examples:
   evidence log append postgres://agent@db.example.com/evidence --stream run-7 --writer tools < tools.jsonl
 
 A line is committed as soon as it ends. A missing file or chain is created.
-While the server is away, input is held and then stored exactly once.")]
+While the server is away, also at the start, input is held and then stored exactly once.")]
 pub(super) struct Args {
     #[command(flatten)]
     pub(super) target: Target,
@@ -45,10 +45,18 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(&self) -> Result<Exit> {
         let chain = ChainId::new(&self.stream, &self.writer)?;
-        let log = self.target.open(Access::Create)?;
+        // Any other error comes before a byte is read, so the input is still the caller's.
+        let log = match self.target.open(Access::Create) {
+            Err(error) if is_outage(&error) => {
+                output::warn(format_args!("{error}; trying again when there is a line to store"));
+                None
+            }
+            log => Some(log?),
+        };
         let backlog = Backlog::of_standard_input()?;
         let patience = Duration::from_secs(self.retry_for);
-        let mut appender = Appender::new(log, chain.clone(), patience, Arc::clone(&backlog));
+        let mut appender =
+            Appender::new(&self.target, log, chain.clone(), patience, Arc::clone(&backlog));
 
         let ended = loop {
             let end = backlog.take(&mut appender.pending);
@@ -70,9 +78,13 @@ impl Args {
                 Exit::Trouble
             }
         };
+        if exit == Exit::Holds {
+            // An empty input must not make a server that was never reached look fine.
+            appender.open()?;
+        }
         self.report(&chain, &appender.totals, exit, unstored.as_ref())?;
-        if unstored.is_none() {
-            appender.log.close().context("every entry is stored, but the log cannot be closed")?;
+        if let (Some(log), None) = (appender.log, unstored) {
+            log.close().context("every entry is stored, but the log cannot be closed")?;
         }
         Ok(exit)
     }
@@ -128,9 +140,8 @@ impl Unstored {
                 output::error(format_args!("{what}: cannot keep that in a file: {cause}"))
             })
             .ok();
-        let is_unknown = matches!(failure.cause.kind(), ErrorKind::OutcomeUnknown | ErrorKind::Io);
-        let bytes_in_doubt = if is_unknown { failure.bytes } else { 0 };
-        if is_unknown {
+        let bytes_in_doubt = failure.bytes_in_doubt;
+        if bytes_in_doubt > 0 {
             let first = count(bytes_in_doubt, "byte");
             output::warn(format_args!(
                 "the log may have the first {first} of that; look before appending it again"

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::connect::Place;
+use super::connect::LogPath;
 use crate::error::Result;
 use crate::{Error, ErrorKind, platform};
 
@@ -14,19 +14,19 @@ use crate::{Error, ErrorKind, platform};
 const INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
-pub(super) struct Presence {
+pub(super) struct OpenFiles {
     files: Vec<(PathBuf, (u64, u64))>,
     checked: Option<Instant>,
 }
 
-impl Presence {
+impl OpenFiles {
     /// The database, and its `-wal` if it has one. Both stay for as long as a writer has them open.
-    pub(super) fn of(place: &Place) -> Self {
+    pub(super) fn of(location: &LogPath) -> Self {
         let identified = |path: PathBuf| {
             let identity = platform::identity(&fs::symlink_metadata(&path).ok()?);
             Some((path, identity))
         };
-        let paths = ["", "-wal"].map(|suffix| place.beside(suffix));
+        let paths = ["", "-wal"].map(|suffix| location.beside(suffix));
         Self { files: paths.into_iter().filter_map(identified).collect(), checked: None }
     }
 
