@@ -1,16 +1,30 @@
 //! The recorder's own account of each run: versioned JSON lines in the chain `recorder`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use evidence_digest::Sha256Digest;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Lengths;
-use crate::{Counts, Ending, Finding, FindingKind, Run, Writer};
+use crate::{Counts, Ending, Finding, FindingKind, Input, Run, Writer};
 
 const VERSION: u64 = 1;
+
+/// How many entries each writer has, by the log's own word.
+#[derive(Debug, Default)]
+pub(crate) struct Lengths(pub(crate) BTreeMap<Writer, u64>);
+
+impl Lengths {
+    pub(crate) fn of(&self, writer: &Writer) -> u64 {
+        self.0.get(writer).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn of_agents(&self) -> u64 {
+        let agents = self.0.iter().filter(|(writer, _)| !writer.is_recorder());
+        agents.fold(0, |sum, (_, &length)| sum.saturating_add(length))
+    }
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event")]
@@ -54,6 +68,9 @@ pub(crate) struct Mark {
     pub(crate) last_seq: u64,
     pub(crate) input_bytes: u64,
     pub(crate) input_sha256: Sha256Digest,
+    /// Whether no line was held back, so that the entries are in the input's order. Version 0.1 did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) in_order: Option<bool>,
     #[serde(flatten)]
     pub(crate) counts: Counts,
 }
@@ -84,6 +101,7 @@ pub(crate) struct RunRecord {
     pub(crate) start: Start,
     pub(crate) mark: Option<Mark>,
     pub(crate) ending: Option<Ending>,
+    input: Input,
     /// Where the same writer's next run starts.
     followed_after: Option<u64>,
 }
@@ -93,8 +111,8 @@ impl RunRecord {
         self.mark.map_or(self.start.after_seq, |mark| mark.last_seq)
     }
 
-    pub(crate) fn closed(start: Start, mark: Mark, ending: Ending) -> Self {
-        Self { start, mark: Some(mark), ending: Some(ending), followed_after: None }
+    pub(crate) fn closed(start: Start, input: Input, mark: Mark, ending: Ending) -> Self {
+        Self { start, mark: Some(mark), ending: Some(ending), input, followed_after: None }
     }
 
     /// A run that was not closed owns what follows it, up to the next run or to `chain_length`.
@@ -112,6 +130,8 @@ impl RunRecord {
             ending: self.ending,
             counts: self.mark.map(|mark| mark.counts),
             input_sha256: self.mark.map(|mark| mark.input_sha256),
+            input: self.input,
+            ends_mid_line: false,
         }
     }
 }
@@ -122,6 +142,8 @@ pub(crate) struct Account {
     /// The last entry taken in.
     pub(crate) last_seq: u64,
     latest: HashMap<Writer, usize>,
+    /// For each writer and transcript, the latest run that got anywhere.
+    latest_of_file: HashMap<(Writer, String), usize>,
     first_bad_seq: Option<u64>,
 }
 
@@ -152,10 +174,31 @@ impl Account {
             Event::Progress(mark) => (mark, None),
             Event::Ended { mark, ending, .. } => (mark, Some(ending)),
         };
-        let run = self.runs.get_mut(usize::try_from(mark.run.checked_sub(1)?).ok()?)?;
-        let open = run.ending.is_none() && run.followed_after.is_none();
-        (open && mark.last_seq >= run.last_claimed_seq())
-            .then(|| (run.mark, run.ending) = (Some(mark), ending))
+        let index = usize::try_from(mark.run.checked_sub(1)?).ok()?;
+        let run = self.runs.get_mut(index)?;
+        if run.ending.is_some()
+            || run.followed_after.is_some()
+            || mark.last_seq < run.last_claimed_seq()
+        {
+            return None;
+        }
+        if let Some(file) = run.start.file.as_ref().filter(|_| run.mark.is_none()) {
+            self.latest_of_file.insert((run.start.writer.clone(), file.path.clone()), index);
+        }
+        (run.mark, run.ending) = (Some(mark), ending);
+        Some(())
+    }
+
+    /// The run that a new one over the same transcript would go on from.
+    pub(crate) fn last_run_over(&self, path: &str, writer: &Writer) -> Option<&RunRecord> {
+        Some(&self.runs[*self.latest_of_file.get(&(writer.clone(), path.to_owned()))?])
+    }
+
+    /// A run starts a known file anew only if it found the recorded part changed.
+    fn input_of(&self, start: &Start) -> Option<Input> {
+        let file = start.file.as_ref()?;
+        let recorded = self.last_run_over(&file.path, &start.writer)?.mark?.input_bytes;
+        Some(if file.offset == recorded { Input::Resumed(recorded) } else { Input::Changed })
     }
 
     fn start(&mut self, start: Start) -> Option<()> {
@@ -173,7 +216,8 @@ impl Account {
             previous.followed_after = Some(start.after_seq);
         }
         self.latest.insert(start.writer.clone(), self.runs.len());
-        self.runs.push(RunRecord { start, mark: None, ending: None, followed_after: None });
+        let input = self.input_of(&start).unwrap_or(Input::New);
+        self.runs.push(RunRecord { start, mark: None, ending: None, input, followed_after: None });
         Some(())
     }
 

@@ -1,9 +1,13 @@
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::Finding;
+use crate::finding::{Finding, FindingKind};
+use crate::layout::LOG;
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why something could not be done. It displays as one complete line, the cause included.
 #[derive(Debug, Clone)]
@@ -15,6 +19,8 @@ struct Details {
     message: String,
     path: Option<PathBuf>,
     findings: Vec<Finding>,
+    /// Shared, since a failed commit is reported to every later call.
+    cause: Option<Arc<AssertUnwindSafe<Cause>>>,
 }
 
 /// The sort of an [`Error`].
@@ -48,7 +54,19 @@ impl Error {
             message: message.to_string(),
             path: None,
             findings: Vec::new(),
+            cause: None,
         }))
+    }
+
+    /// Displays as its cause does.
+    pub(crate) fn caused_by(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
+        let cause = cause.into();
+        Self::new(kind, &cause).with_cause(cause)
+    }
+
+    fn with_cause(mut self, cause: impl Into<Cause>) -> Self {
+        self.0.cause = Some(Arc::new(AssertUnwindSafe(cause.into())));
+        self
     }
 
     pub(crate) fn at(kind: ErrorKind, path: &Path, problem: impl fmt::Display) -> Self {
@@ -61,7 +79,7 @@ impl Error {
     }
 
     pub(crate) fn unwritable(error: serde_json::Error) -> Self {
-        Self::new(ErrorKind::Io, format_args!("cannot write JSON: {error}"))
+        Self::new(ErrorKind::Io, format_args!("cannot write JSON: {error}")).with_cause(error)
     }
 
     /// Refuses to go on if there is any finding.
@@ -98,6 +116,32 @@ impl Error {
         &self.0.findings
     }
 
+    /// The failure of the system that is behind this error, if one is.
+    #[must_use]
+    pub fn io_error(&self) -> Option<&io::Error> {
+        let mut causes = std::iter::successors(std::error::Error::source(self), |it| it.source());
+        causes.find_map(|cause| cause.downcast_ref())
+    }
+
+    pub(crate) fn of_io(error: io::Error, attempt: impl fmt::Display) -> Self {
+        Self::new(kind_of(&error), format_args!("cannot {attempt}: {error}")).with_cause(error)
+    }
+
+    pub(crate) fn of_log(error: writer_log::Error, folder: &Path) -> Self {
+        use writer_log::ErrorKind as Log;
+        let kind = match error.kind() {
+            Log::Damaged | Log::NotFound | Log::Changed | Log::Fork => {
+                let finding = Finding::new(FindingKind::LogUnusable, &error).at(LOG);
+                return Self::refusal(vec![finding], folder).with_cause(error);
+            }
+            Log::Io => ErrorKind::Storage,
+            Log::Busy => ErrorKind::Busy,
+            Log::Limit | Log::InvalidInput => ErrorKind::InvalidInput,
+            _ => ErrorKind::Io,
+        };
+        Self::new(kind, &error).with_path(error.path()).with_cause(error)
+    }
+
     pub(crate) fn of_pack(error: audit_pack::Error) -> Self {
         let kind = match error.kind() {
             audit_pack::ErrorKind::Busy => ErrorKind::Busy,
@@ -105,12 +149,13 @@ impl Error {
             audit_pack::ErrorKind::Changed => ErrorKind::Io,
             _ => error.io_error().map_or(ErrorKind::InvalidInput, kind_of),
         };
-        Self::new(kind, &error).with_path(error.path())
+        Self::new(kind, &error).with_path(error.path()).with_cause(error)
     }
 
     pub(crate) fn of_shards(error: span_restore::Error) -> Self {
         Self::new(error.io_error().map_or(ErrorKind::InvalidInput, kind_of), &error)
             .with_path(error.path())
+            .with_cause(error)
     }
 }
 
@@ -132,7 +177,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.cause.as_ref()?.0)
+    }
+}
 
 pub(crate) trait IoContext<T> {
     fn while_trying(self, action: &str, path: &Path) -> Result<T>;
@@ -140,9 +189,7 @@ pub(crate) trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn while_trying(self, action: &str, path: &Path) -> Result<T> {
-        self.map_err(|error| {
-            Error::new(kind_of(&error), format_args!("cannot {action} {path:?}: {error}"))
-                .with_path(Some(path))
-        })
+        let attempt = format_args!("{action} {path:?}");
+        self.map_err(|error| Error::of_io(error, attempt).with_path(Some(path)))
     }
 }

@@ -57,6 +57,8 @@ pub enum FindingKind {
     ManifestDisagrees,
     /// The evidence had already failed, and part of it could not be checked at all.
     Unchecked,
+    /// An earlier seal is damaged, or a checkpoint that its pack lists is gone or changed.
+    EarlierSeal,
 }
 
 impl Finding {

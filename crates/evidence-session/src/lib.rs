@@ -6,6 +6,7 @@ mod error;
 mod finding;
 mod folder;
 mod hashing;
+mod layout;
 mod log;
 mod read;
 mod record;
@@ -18,13 +19,15 @@ pub use audit_pack::{PublicKey, SigningKey};
 pub use event_projector::Dialect;
 pub use evidence_digest::Sha256Digest;
 // Their types appear in this crate's signatures.
-pub use {audit_pack, span_restore, writer_log};
+pub use {audit_pack, event_projector, span_restore, writer_log};
 
 pub use crate::error::{Error, ErrorKind};
 pub use crate::finding::{Finding, FindingKind};
-pub use crate::read::{Session, ledger};
-pub use crate::record::{Input, RecordOptions, Recorder, Summary, record_file, record_file_until};
-pub use crate::run::{Counts, Ending, Run};
+pub use crate::read::{Entry, Session, ledger};
+pub use crate::record::{
+    RecordOptions, Recorder, Turn, record_file, record_file_until, record_turn,
+};
+pub use crate::run::{Counts, Ending, Input, Run, Summary};
 pub use crate::seal::{Seal, SealOptions, seal};
-pub use crate::verify::{Anchor, Chain, Verdict, VerifyOptions, verify};
+pub use crate::verify::{Anchor, Chain, EarlierSeal, Verdict, VerifyOptions, verify};
 pub use crate::writer::Writer;

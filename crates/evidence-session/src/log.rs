@@ -1,35 +1,19 @@
 //! A session's log: one stream, named by the session id, with a chain for each writer.
 
-use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 use std::path::PathBuf;
 
 use writer_log::{
-    Access, Append, ChainId, ChainReport, Checkpoint, CheckpointNote, InclusionProof, Log, Origin,
-    SqliteOptions,
+    Access, Append, ChainId, ChainReport, Checkpoint, CheckpointNote, Entry, InclusionProof, Log,
+    Origin, SqliteOptions,
 };
 
-use crate::account::{Account, Event};
-use crate::error::{Error, ErrorKind, Result};
+use crate::account::{Account, Event, Lengths};
+use crate::error::{Error, Result};
 use crate::folder::{Folder, LOG, Manifest};
 use crate::{Finding, FindingKind, Writer};
 
 const ORIGIN_PREFIX: &str = "evidence/v1";
-
-/// How many entries each writer has, by the log's own word.
-#[derive(Debug, Default)]
-pub(crate) struct Lengths(pub(crate) BTreeMap<Writer, u64>);
-
-impl Lengths {
-    pub(crate) fn of(&self, writer: &Writer) -> u64 {
-        self.0.get(writer).copied().unwrap_or(0)
-    }
-
-    pub(crate) fn of_agents(&self) -> u64 {
-        let agents = self.0.iter().filter(|(writer, _)| !writer.is_recorder());
-        agents.fold(0, |sum, (_, &length)| sum.saturating_add(length))
-    }
-}
 
 /// Of a sealed log only the one file is read, whatever lies beside it.
 pub(crate) fn reading(is_sealed: bool) -> Access {
@@ -63,7 +47,7 @@ impl SessionLog {
     }
 
     fn open(folder: &Folder, session_id: &str, access: Access) -> Result<Self> {
-        let root = folder.root().to_owned();
+        let root = folder.shown().to_owned();
         if access != Access::Create && !folder.is_file(LOG)? {
             let finding = Finding::in_file(
                 FindingKind::LogUnusable,
@@ -74,12 +58,12 @@ impl SessionLog {
         }
         match open(folder, access) {
             Ok(log) => Ok(Self { log, session_id: session_id.to_owned(), root }),
-            Err(error) => Err(Error::of_log(&error, &root)),
+            Err(error) => Err(Error::of_log(error, &root)),
         }
     }
 
     fn checked<T>(&self, result: std::result::Result<T, writer_log::Error>) -> Result<T> {
-        result.map_err(|error| Error::of_log(&error, &self.root))
+        result.map_err(|error| Error::of_log(error, &self.root))
     }
 
     fn chain(&self, writer: &Writer) -> Result<ChainId> {
@@ -113,22 +97,23 @@ impl SessionLog {
         self.checked(committed).map(drop)
     }
 
-    pub(crate) fn read(
+    /// As they are stored. Nothing is checked.
+    pub(crate) fn entries<R: RangeBounds<u64>>(
         &mut self,
         writer: &Writer,
-        seqs: impl RangeBounds<u64>,
-        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        let chain = self.chain(writer)?;
-        self.log.read(&chain, seqs).try_for_each(|entry| match entry {
-            Ok(entry) => visit(entry.seq, &entry.payload),
-            Err(error) => Err(Error::of_log(&error, &self.root)),
-        })
+        seqs: R,
+    ) -> Result<impl Iterator<Item = Result<Entry>> + use<'_, R>> {
+        let (chain, root) = (self.chain(writer)?, &self.root);
+        Ok(self
+            .log
+            .read(&chain, seqs)
+            .map(move |entry| entry.map_err(|it| Error::of_log(it, root))))
     }
 
     /// Reads what the account has gained since it was last read.
     pub(crate) fn catch_up(&mut self, account: &mut Account) -> Result<()> {
-        self.read(&Writer::recorder(), account.last_seq + 1.., |seq, line| account.push(seq, line))
+        self.entries(&Writer::recorder(), account.last_seq + 1..)?
+            .try_for_each(|entry| entry.and_then(|entry| account.push(entry.seq, &entry.payload)))
     }
 
     /// Asks only for heads, so the time does not grow with the log.
@@ -188,29 +173,10 @@ impl SessionLog {
     }
 
     pub(crate) fn close(self) -> Result<()> {
-        self.log.close().map_err(|error| Error::of_log(&error, &self.root))
+        self.log.close().map_err(|error| Error::of_log(error, &self.root))
     }
 
     pub(crate) fn close_to_single_file(self) -> Result<()> {
-        self.log.close_to_single_file().map_err(|error| Error::of_log(&error, &self.root))
-    }
-}
-
-impl Error {
-    pub(crate) fn of_log(error: &writer_log::Error, folder: &std::path::Path) -> Self {
-        use writer_log::ErrorKind as Log;
-        let kind = match error.kind() {
-            Log::Damaged | Log::NotFound | Log::Changed | Log::Fork => {
-                return Self::refusal(
-                    vec![Finding::new(FindingKind::LogUnusable, error).at(LOG)],
-                    folder,
-                );
-            }
-            Log::Io => ErrorKind::Storage,
-            Log::Busy => ErrorKind::Busy,
-            Log::Limit | Log::InvalidInput => ErrorKind::InvalidInput,
-            _ => ErrorKind::Io,
-        };
-        Self::new(kind, error).with_path(error.path())
+        self.log.close_to_single_file().map_err(|error| Error::of_log(error, &self.root))
     }
 }

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use evidence_digest::Sha256Digest;
 use serde::{Deserialize, Serialize};
+use writer_log::Checkpoint;
 
 use crate::Writer;
 
@@ -65,4 +66,44 @@ pub struct Run {
     pub counts: Option<Counts>,
     /// The SHA-256 of the input up to where `counts` were taken; for a file, from the file's start.
     pub input_sha256: Option<Sha256Digest>,
+    /// How its input related to what was recorded before. [`Input::Changed`] is a rewritten transcript.
+    pub input: Input,
+    /// Whether its last line has no line end, and no later run over the same file finished that line.
+    /// The output may have been cut short.
+    pub ends_mid_line: bool,
+}
+
+/// What a finished run did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The session that it belongs to.
+    pub session_id: String,
+    /// The run, as [`verify`](crate::verify) will report it.
+    pub run: Run,
+    /// How its input relates to what was recorded before.
+    pub input: Input,
+    /// The numbers of the first few damaged lines, counted from 1 at the start of the input or file.
+    pub damaged_lines: Vec<u64>,
+    /// The checkpoints of the seal that was checked and reopened for this run.
+    pub(crate) reopened: Vec<Checkpoint>,
+}
+
+impl Summary {
+    /// Whether the account still tells of this run as it was recorded.
+    pub(crate) fn is_of(&self, run: &Run) -> bool {
+        Run { ends_mid_line: run.ends_mid_line, ..self.run.clone() } == *run
+    }
+}
+
+/// How a run's input relates to what its writer recorded before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Input {
+    /// A stream, or a file that was not recorded before.
+    New,
+    /// A file whose first so many bytes were already recorded, and were not added again.
+    Resumed(u64),
+    /// A file whose recorded part has changed. The old entries stay, and it was recorded from its start.
+    Changed,
 }

@@ -79,7 +79,7 @@ impl Manifest {
         else {
             return Ok(None);
         };
-        let path = folder.path(MANIFEST);
+        let path = folder.shown().join(MANIFEST);
         if header.format_version != FORMAT_VERSION {
             let found = header.format_version;
             let problem =
@@ -110,7 +110,7 @@ impl Folder {
     pub(crate) fn not_a_session(&self) -> Error {
         let problem =
             format!("is not a recorded session: it has no {MANIFEST} of the format {FORMAT}");
-        Error::at(ErrorKind::NotASession, self.root(), problem)
+        Error::at(ErrorKind::NotASession, self.shown(), problem)
     }
 
     pub(crate) fn write_manifest(&self, manifest: &Manifest) -> Result<()> {

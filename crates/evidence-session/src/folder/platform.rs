@@ -1,10 +1,13 @@
 //! The calls that differ between platforms.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::path::Path;
 
 pub(super) use self::os::*;
+
+/// What tells one folder from another at the same path, where the system has that.
+pub(super) type Identity = Option<(u64, u64)>;
 
 #[cfg(unix)]
 mod os {
@@ -12,7 +15,7 @@ mod os {
 
     use rustix::fs::OFlags;
 
-    use super::{DirBuilder, File, OpenOptions, Path, io};
+    use super::{DirBuilder, File, Identity, Metadata, OpenOptions, Path, io};
 
     /// Options that follow no link, never wait for a FIFO, and create private files.
     pub(crate) fn file_options() -> OpenOptions {
@@ -39,8 +42,16 @@ mod os {
         open_for_locking(folder)?.sync_all()
     }
 
+    pub(crate) fn identity(metadata: &Metadata) -> Identity {
+        Some((metadata.dev(), metadata.ino()))
+    }
+
+    pub(crate) fn has_other_names(metadata: &Metadata) -> bool {
+        metadata.nlink() > 1
+    }
+
     /// Differs after any write to the file or swap of it. Unlike `mtime`, `ctime` cannot be set back.
-    pub(crate) fn change_stamp(metadata: &std::fs::Metadata) -> [i128; 4] {
+    pub(crate) fn change_stamp(metadata: &Metadata) -> [i128; 4] {
         [
             metadata.ino().into(),
             metadata.len().into(),
@@ -52,7 +63,7 @@ mod os {
 
 #[cfg(not(unix))]
 mod os {
-    use super::{DirBuilder, File, OpenOptions, Path, io};
+    use super::{DirBuilder, File, Identity, Metadata, OpenOptions, Path, io};
 
     pub(crate) fn file_options() -> OpenOptions {
         OpenOptions::new()
@@ -74,7 +85,15 @@ mod os {
         Ok(())
     }
 
-    pub(crate) fn change_stamp(metadata: &std::fs::Metadata) -> [i128; 4] {
+    pub(crate) fn identity(_: &Metadata) -> Identity {
+        None
+    }
+
+    pub(crate) fn has_other_names(_: &Metadata) -> bool {
+        false
+    }
+
+    pub(crate) fn change_stamp(metadata: &Metadata) -> [i128; 4] {
         let age = metadata
             .modified()
             .ok()

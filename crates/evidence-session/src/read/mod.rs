@@ -1,5 +1,6 @@
 //! Giving out what a session holds.
 
+mod entries;
 mod pin;
 mod restore;
 
@@ -9,10 +10,11 @@ use std::path::Path;
 
 use writer_log::InclusionProof;
 
+use self::entries::Entries;
+pub use self::entries::Entry;
 pub use self::restore::ledger;
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::{Folder, MANIFEST, checkpoint_name};
-use crate::log::SessionLog;
 use crate::verify::{self, CheckedLog, Purpose};
 use crate::{Anchor, Finding, FindingKind, Verdict, VerifyOptions, Writer};
 
@@ -24,7 +26,6 @@ use crate::{Anchor, Finding, FindingKind, Verdict, VerifyOptions, Writer};
 #[derive(Debug)]
 pub struct Session {
     folder: Folder,
-    session_id: String,
     verdict: Verdict,
     checked: CheckedLog,
 }
@@ -37,13 +38,13 @@ impl Session {
     pub fn open(folder: impl AsRef<Path>, options: &VerifyOptions) -> Result<Self> {
         let folder = Folder::existing(folder.as_ref())?;
         let (verdict, checked) = verify::examine_settled(&folder, options, Purpose::Reading)?;
-        if let (Some(session_id), Some(checked)) = (verdict.session_id.clone(), checked) {
-            return Ok(Self { folder, session_id, verdict, checked });
+        if let Some(checked) = checked {
+            return Ok(Self { folder, verdict, checked });
         }
-        Error::refuse_if_any(verdict.findings, folder.root())?;
+        Error::refuse_if_any(verdict.findings, folder.shown())?;
         Err(match verdict.session_id {
             Some(_) => {
-                Error::at(ErrorKind::InvalidInput, folder.root(), "has nothing recorded yet")
+                Error::at(ErrorKind::InvalidInput, folder.shown(), "has nothing recorded yet")
             }
             None => folder.not_a_session(),
         })
@@ -52,6 +53,32 @@ impl Session {
     /// What the check found.
     pub fn verdict(&self) -> &Verdict {
         &self.verdict
+    }
+
+    /// The entries in `seqs` with their numbers, which count from 1. Use `..` for all of them.
+    ///
+    /// ```
+    /// # use evidence_session::{Ending, RecordOptions, Recorder, Session, VerifyOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let mut recorder = Recorder::start(&folder, &RecordOptions::new())?;
+    /// # recorder.record(b"first\nsecond\n")?;
+    /// # recorder.finish(Ending::EndOfInput)?;
+    /// let session = Session::open(&folder, &VerifyOptions::new())?;
+    /// for entry in session.entries(&Writer::default(), 2..)? {
+    ///     let entry = entry?;
+    ///     assert_eq!((entry.seq, &entry.bytes[..]), (2, &b"second\n"[..]));
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`export`](Self::export). The iterator ends after an error of its own.
+    pub fn entries<R: RangeBounds<u64>>(
+        &self,
+        writer: &Writer,
+        seqs: R,
+    ) -> Result<impl Iterator<Item = Result<Entry>> + Send + use<'_, R>> {
+        Ok(self.selected(writer, self.select(writer, seqs)?))
     }
 
     /// Writes the entries in `seqs`, which count from 1, joined. Use `..` for all of them.
@@ -65,11 +92,8 @@ impl Session {
         seqs: impl RangeBounds<u64>,
         mut out: impl Write,
     ) -> Result<()> {
-        let seqs = self.select(writer, seqs)?;
-        self.read(writer, seqs, |_, entry| {
-            out.write_all(entry).map_err(|error| {
-                Error::new(ErrorKind::Io, format_args!("cannot write the export: {error}"))
-            })
+        self.entries(writer, seqs)?.try_for_each(|entry| {
+            out.write_all(&entry?.bytes).map_err(|error| Error::of_io(error, "write the export"))
         })
     }
 
@@ -85,7 +109,7 @@ impl Session {
                 "has no run {number}: it has {count} run{}",
                 if count == 1 { "" } else { "s" }
             );
-            return Err(Error::at(ErrorKind::InvalidInput, self.folder.root(), problem));
+            return Err(Error::at(ErrorKind::InvalidInput, self.folder.shown(), problem));
         };
         match run.entries {
             Some(seqs) => self.export(&run.writer, seqs, out),
@@ -100,17 +124,19 @@ impl Session {
     pub fn prove(&mut self, writer: &Writer, seq: u64) -> Result<InclusionProof> {
         self.select(writer, seq..=seq)?;
         let problem = match self.checked.notes.get(writer) {
-            Some(note) if note.is_signed() => return self.checked.log.prove(writer, seq, note),
+            Some(note) if note.is_signed() => {
+                return self.checked.reopen(&self.folder)?.prove(writer, seq, note);
+            }
             Some(_) => "is not signed: a proof needs a seal made with a key",
             None => "is not sealed: a proof needs a seal made with a key",
         };
-        Err(Error::at(ErrorKind::NotSigned, self.folder.root(), problem))
+        Err(Error::at(ErrorKind::NotSigned, self.folder.shown(), problem))
     }
 
     fn require_sound(&self, writer: &Writer) -> Result<()> {
         let findings =
             self.verdict.findings.iter().filter(|finding| !self.leaves_intact(finding, writer));
-        Error::refuse_if_any(findings.cloned().collect(), self.folder.root())
+        Error::refuse_if_any(findings.cloned().collect(), self.folder.shown())
     }
 
     /// Lists what is harmless, so that a new kind of finding withholds the entries.
@@ -134,7 +160,7 @@ impl Session {
     /// The checked entries that `seqs` asks for, which must all exist.
     fn select(&self, writer: &Writer, seqs: impl RangeBounds<u64>) -> Result<RangeInclusive<u64>> {
         self.require_sound(writer)?;
-        let invalid = |problem| Error::at(ErrorKind::InvalidInput, self.folder.root(), problem);
+        let invalid = |problem| Error::at(ErrorKind::InvalidInput, self.folder.shown(), problem);
         let writers = self.writers();
         if !writers.contains(writer) {
             let names: Vec<_> = writers.iter().map(Writer::as_str).collect();
@@ -175,37 +201,8 @@ impl Session {
         all.into_iter().cloned().collect()
     }
 
-    /// Reads entries that were selected, and makes sure that they are still the ones that were checked.
-    fn read(
-        &mut self,
-        writer: &Writer,
-        seqs: RangeInclusive<u64>,
-        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        self.require_unchanged()?;
-        let mut due = seqs.clone();
-        let broken = || {
-            let finding = Finding::in_chain(
-                FindingKind::BrokenChain,
-                writer,
-                "changed while it was being read",
-            );
-            Error::refusal(vec![finding], self.folder.root())
-        };
-        let log: &mut SessionLog = &mut self.checked.log;
-        log.read(writer, seqs, |seq, entry| {
-            if due.next() == Some(seq) { visit(seq, entry) } else { Err(broken()) }
-        })?;
-        if !due.is_empty() {
-            return Err(broken());
-        }
-        self.require_unchanged()
-    }
-
-    fn require_unchanged(&self) -> Result<()> {
-        Error::refuse_if_any(
-            Vec::from_iter(self.checked.changed_since(&self.folder)?),
-            self.folder.root(),
-        )
+    fn selected(&self, writer: &Writer, due: RangeInclusive<u64>) -> Entries<'_> {
+        let (folder, checked, batch) = (&self.folder, &self.checked, Default::default());
+        Entries { folder, checked, writer: writer.clone(), due, batch }
     }
 }

@@ -29,12 +29,12 @@ impl Session {
         if ranges.iter().any(RangeInclusive::is_empty) {
             return Err(Error::at(
                 ErrorKind::InvalidInput,
-                self.folder.root(),
+                self.folder.shown(),
                 format_args!("has no entry of {writer}"),
             ));
         }
         if let Some(shards) = shards.filter(|_| self.verdict.files.is_some())
-            && resolve(shards)?.starts_with(resolve(self.folder.root())?)
+            && resolve(shards)?.starts_with(self.folder.root())
         {
             return Err(Error::at(
                 ErrorKind::InvalidInput,
@@ -42,7 +42,7 @@ impl Session {
                 "is inside the sealed session, which must not change",
             ));
         }
-        let session_id = format!("{}/{writer}", self.session_id);
+        let session_id = format!("{}/{writer}", self.checked.session_id);
         let offsets = self.offsets(writer, &ranges)?;
         let mut spans = Vec::new();
         for seqs in ranges {
@@ -51,14 +51,14 @@ impl Session {
             let mut shard = shard.map_err(Error::of_shards)?;
             let (mut hasher, mut bytes) =
                 (Sha256Hasher::new(), offsets[seqs.start()]..offsets[seqs.start()]);
-            self.read(writer, seqs.clone(), |_, entry| {
+            for entry in self.selected(writer, seqs.clone()) {
+                let entry = &entry?.bytes;
                 bytes.end += entry.len() as u64;
                 match &mut shard {
                     Some(shard) => shard.append(entry).map_err(Error::of_shards)?,
                     None => drop(hasher.update(entry)),
                 }
-                Ok(())
-            })?;
+            }
             let node_id = format!("{writer}:{}..{}", seqs.start(), seqs.end());
             spans.push(match shard {
                 Some(shard) => shard.finish(node_id, seqs, bytes).map_err(Error::of_shards)?,
@@ -74,17 +74,17 @@ impl Session {
 
     /// Where each range's first entry starts, from one pass.
     fn offsets(
-        &mut self,
+        &self,
         writer: &Writer,
         ranges: &[RangeInclusive<u64>],
     ) -> Result<BTreeMap<u64, u64>> {
         let mut offsets: BTreeMap<_, _> = ranges.iter().map(|seqs| (*seqs.start(), 0)).collect();
         let (last, mut total) = (offsets.keys().next_back().copied().unwrap_or(0), 0);
-        self.read(writer, 1..=last, |seq, entry| {
-            offsets.entry(seq).and_modify(|offset| *offset = total);
-            total += entry.len() as u64;
-            Ok(())
-        })?;
+        for entry in self.selected(writer, 1..=last) {
+            let entry = entry?;
+            offsets.entry(entry.seq).and_modify(|offset| *offset = total);
+            total += entry.bytes.len() as u64;
+        }
         Ok(offsets)
     }
 }

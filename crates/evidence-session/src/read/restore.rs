@@ -2,31 +2,30 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use span_restore::{LedgerSource, Record, SourceError, SpanRange};
 use writer_log::{ChainId, Log};
 
+use crate::error::Result;
 use crate::folder::{Folder, PACK, Status};
 use crate::log;
 
 /// The log in `folder`, for [`span_restore::restore`].
 ///
 /// A restore trusts its request's digests alone, so nothing is verified, and this works on a session that no
-/// longer would be. The log is opened when it is first needed; if it cannot be, the result says so.
+/// longer would be. The log is open only while a span is read; if it cannot be opened, the result says so.
 pub fn ledger(folder: impl AsRef<Path>) -> impl LedgerSource + Send + Sync + 'static {
-    Ledger { folder: Folder::at(folder.as_ref()), log: Mutex::new(None) }
+    Ledger(Folder::existing(folder.as_ref()))
 }
 
-struct Ledger {
-    folder: Folder,
-    log: Mutex<Option<Log>>,
-}
+struct Ledger(Result<Folder>);
 
 impl Ledger {
     fn open(&self) -> Result<Log, SourceError> {
-        let completed = matches!(self.folder.manifest(), Ok(Some(manifest)) if manifest.status == Status::Completed);
-        Ok(log::open(&self.folder, log::reading(completed || self.folder.has(PACK)?))?)
+        let folder = self.0.as_ref().map_err(Clone::clone)?;
+        let completed =
+            matches!(folder.manifest(), Ok(Some(manifest)) if manifest.status == Status::Completed);
+        Ok(log::open(folder, log::reading(completed || folder.has(PACK)?))?)
     }
 }
 
@@ -37,11 +36,7 @@ impl LedgerSource for Ledger {
         visit: &mut dyn FnMut(Record<'_>) -> ControlFlow<()>,
     ) -> Result<(), SourceError> {
         let Some((session, writer)) = range.session_id.rsplit_once('/') else { return Ok(()) };
-        let mut opened = self.log.lock().unwrap_or_else(PoisonError::into_inner);
-        let log = match &mut *opened {
-            Some(log) => log,
-            unopened => unopened.insert(self.open()?),
-        };
+        let mut log = self.open()?;
         for entry in log.read(&ChainId::new(session, writer)?, range.seq_start..=range.seq_end) {
             let entry = entry?;
             if visit(Record::new(entry.seq, &entry.payload)).is_break() {

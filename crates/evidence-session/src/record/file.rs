@@ -1,17 +1,20 @@
 //! Recording a transcript file, and only its new part the next time.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{Read, Seek};
 use std::path::Path;
 
 use event_projector::Dialect;
 
+use super::admission::GoAhead;
 use super::intake::{Intake, Position};
-use super::{Input, RecordOptions, Recorder, Seat, Summary};
-use crate::Ending;
+use super::writable::WritableSession;
+use super::{RecordOptions, Recorder};
 use crate::account::{FileStart, RunRecord};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::folder::{JOURNALS, LOG};
+use crate::folder::{Folder, JOURNALS, LOG};
+use crate::verify::CheckedLog;
+use crate::{Counts, Ending, Input, Run, Summary, Writer};
 
 /// Records a file as one run. If this writer has recorded the same path before, only what has been added
 /// since is recorded, also after a crash; [`Summary::input`] tells.
@@ -34,37 +37,16 @@ pub fn record_file_until(
     folder: impl AsRef<Path>,
     input: impl AsRef<Path>,
     options: &RecordOptions,
-    mut stop: impl FnMut() -> Option<Ending>,
+    stop: impl FnMut() -> Option<Ending>,
 ) -> Result<Summary> {
-    let mut transcript = Transcript::open(input.as_ref(), folder.as_ref())?;
-    let seat = Seat::take(folder.as_ref(), options)?;
-    let earlier = seat.account.runs.iter().rfind(|run| {
-        let same_file =
-            run.start.file.as_ref().is_some_and(|file| file.path == transcript.canonical);
-        same_file && run.start.writer == options.writer && run.mark.is_some()
-    });
-    let (input, position, interrupted) = transcript.skip_recorded(earlier)?;
-
-    let file = FileStart { path: transcript.canonical.clone(), offset: position.bytes };
-    let mut intake = Intake::new(options.dialect, position);
-    interrupted.into_iter().for_each(|interrupted| intake.recover_from(interrupted));
-    let mut recorder = Recorder::seated(seat, options, intake, Some(file))?;
-
-    // Stopping at the length first seen keeps a file that grows without end from holding us for ever.
-    let ending = loop {
-        if let Some(ending) = stop() {
-            break ending;
-        }
-        match transcript.next_bytes(transcript.length) {
-            Ok([]) => break Ending::EndOfInput,
-            Ok(bytes) => recorder.record(bytes)?,
-            Err(error) => return recorder.finish(Ending::InputFailed).and(Err(error)),
-        }
-    };
-    Ok(Summary { input, ..recorder.finish(ending)? })
+    options.check()?;
+    let transcript = Transcript::open(input.as_ref(), folder.as_ref())?;
+    let folder = Folder::create(folder.as_ref())?;
+    let session = WritableSession::enter(&folder, options, &mut GoAhead::given())?;
+    transcript.record(session, options, stop)
 }
 
-struct Transcript<'a> {
+pub(super) struct Transcript<'a> {
     path: &'a Path,
     canonical: String,
     file: File,
@@ -74,7 +56,7 @@ struct Transcript<'a> {
 }
 
 impl<'a> Transcript<'a> {
-    fn open(path: &'a Path, folder: &Path) -> Result<Self> {
+    pub(super) fn open(path: &'a Path, folder: &Path) -> Result<Self> {
         let found = path.metadata().while_trying("open", path)?;
         if !found.is_file() {
             let problem = if found.is_dir() { "is a folder" } else { "is not a regular file" };
@@ -88,18 +70,79 @@ impl<'a> Transcript<'a> {
             return Err(Error::at(ErrorKind::InvalidInput, path, "is the session's own log"));
         }
         let file = File::open(path).while_trying("open", path)?;
-        // Some file systems give every file the length 0.
-        let length =
-            Some(file.metadata().while_trying("open", path)?.len()).filter(|&length| length > 0);
         let canonical = canonical.to_string_lossy().into_owned();
-        Ok(Self {
-            path,
-            canonical,
-            file,
-            length: length.unwrap_or(u64::MAX),
-            offset: 0,
-            buffer: Vec::new(),
-        })
+        Ok(Self { path, canonical, file, length: 0, offset: 0, buffer: Vec::new() })
+    }
+
+    pub(super) fn record(
+        mut self,
+        session: WritableSession,
+        options: &RecordOptions,
+        mut stop: impl FnMut() -> Option<Ending>,
+    ) -> Result<Summary> {
+        // It may have grown while we waited for the folder.
+        self.measure()?;
+        let earlier = session.account.last_run_over(&self.canonical, &options.writer);
+        let (input, position, interrupted) = self.skip_recorded(earlier, options)?;
+
+        let file = FileStart { path: self.canonical.clone(), offset: position.bytes };
+        let mut intake = Intake::new(options.filter(options.dialect), position);
+        interrupted.into_iter().for_each(|interrupted| intake.recover_from(interrupted));
+        let mut recorder = Recorder::begin(session, options, intake, Some((file, input)))?;
+
+        // Stopping at the length first seen keeps a file that grows without end from holding us for ever.
+        let ending = loop {
+            if let Some(ending) = stop() {
+                break ending;
+            }
+            match self.next_bytes(self.length) {
+                Ok([]) => break Ending::EndOfInput,
+                Ok(bytes) => recorder.record(bytes)?,
+                Err(error) => return recorder.finish(Ending::InputFailed).and(Err(error)),
+            }
+        };
+        recorder.finish(ending)
+    }
+
+    /// The summary of a run that would add nothing, if `sealed` has the whole file as it is.
+    pub(super) fn as_recorded(
+        &mut self,
+        sealed: &CheckedLog,
+        writer: &Writer,
+    ) -> Result<Option<Summary>> {
+        self.measure()?;
+        let earlier = sealed.account.last_run_over(&self.canonical, writer);
+        let Some((record, mark)) = earlier.and_then(|run| run.ending.and(Some((run, run.mark?))))
+        else {
+            return Ok(None);
+        };
+        if ![mark.input_bytes, u64::MAX].contains(&self.length) {
+            return Ok(None);
+        }
+        let mut position = Position::default();
+        self.read_up_to(mark.input_bytes.saturating_add(1), |bytes| position.advance(bytes))?;
+        self.rewind()?;
+        let input = Input::Resumed(mark.input_bytes);
+        let (counts, ending) = (Some(Counts::default()), Some(Ending::EndOfInput));
+        Ok((position.hasher.digest() == mark.input_sha256).then(|| Summary {
+            session_id: sealed.session_id.clone(),
+            run: Run { entries: None, counts, ending, input, ..record.to_run(0) },
+            input,
+            damaged_lines: Vec::new(),
+            reopened: Vec::new(),
+        }))
+    }
+
+    fn measure(&mut self) -> Result<()> {
+        // Some file systems give every file the length 0.
+        let length = self.file.metadata().while_trying("open", self.path)?.len();
+        self.length = if length == 0 { u64::MAX } else { length };
+        Ok(())
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.offset = 0;
+        self.file.rewind().while_trying("read", self.path)
     }
 
     /// Empty at `end`, and at the end of the file.
@@ -123,6 +166,7 @@ impl<'a> Transcript<'a> {
     fn skip_recorded(
         &mut self,
         earlier: Option<&RunRecord>,
+        options: &RecordOptions,
     ) -> Result<(Input, Position, Option<Intake>)> {
         let mut position = Position::default();
         let Some((run, mark)) = earlier.and_then(|run| Some((run, run.mark?))) else {
@@ -132,7 +176,7 @@ impl<'a> Transcript<'a> {
         if let (None, Some(file)) = (run.ending, &run.start.file) {
             self.read_up_to(file.offset, |bytes| position.advance(bytes))?;
             replay = Some(Intake::new(
-                run.start.dialect.parse().unwrap_or(Dialect::Auto),
+                options.filter(run.start.dialect.parse().unwrap_or(Dialect::Auto)),
                 position.clone(),
             ));
         }
@@ -146,8 +190,7 @@ impl<'a> Transcript<'a> {
         if position.bytes == mark.input_bytes && position.hasher.digest() == mark.input_sha256 {
             return Ok((Input::Resumed(position.bytes), position, replay));
         }
-        self.file.seek(io::SeekFrom::Start(0)).while_trying("read", self.path)?;
-        self.offset = 0;
+        self.rewind()?;
         Ok((Input::Changed, Position::default(), None))
     }
 }

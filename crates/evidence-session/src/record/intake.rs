@@ -1,6 +1,6 @@
 //! Turns input into entries: splits it, thins it, and counts what came and what stayed.
 
-use event_projector::{Dialect, FilterOptions, Kept, LineFilter};
+use event_projector::{FilterOptions, Kept, LineFilter};
 use evidence_digest::Sha256Hasher;
 
 use super::queue::Batch;
@@ -45,16 +45,32 @@ struct Lines {
     damaged: Vec<u64>,
     entries: u64,
     batch: Batch,
+    has_held: bool,
+    stored_mid_line: bool,
 }
 
 impl Intake {
-    pub(super) fn new(dialect: Dialect, position: Position) -> Self {
-        let filter = LineFilter::with_options(
-            FilterOptions::new().dialect(dialect).max_held_bytes(MAX_HELD_BYTES),
-        );
-        let (counts, damaged, batch) = Default::default();
+    pub(super) fn new(filter: FilterOptions, position: Position) -> Self {
+        let filter = LineFilter::with_options(filter.max_held_bytes(MAX_HELD_BYTES));
         let splitter = Splitter::new(position.mid_line);
-        Self { splitter, lines: Lines { filter, position, counts, damaged, entries: 0, batch } }
+        let (counts, damaged, entries, batch, has_held, stored_mid_line) = Default::default();
+        let lines =
+            Lines { filter, position, counts, damaged, entries, batch, has_held, stored_mid_line };
+        Self { splitter, lines }
+    }
+
+    pub(super) fn entries(&self) -> u64 {
+        self.lines.entries
+    }
+
+    /// Whether the input so far stops within a line.
+    pub(super) fn is_mid_line(&self) -> bool {
+        self.splitter.is_mid_line()
+    }
+
+    /// Whether the last entry has no line end.
+    pub(super) fn ended_mid_line(&self) -> bool {
+        self.lines.stored_mid_line
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
@@ -88,6 +104,7 @@ impl Intake {
             last_seq: after_seq + entries,
             input_bytes: position.bytes,
             input_sha256: position.hasher.digest(),
+            in_order: Some(!self.lines.has_held),
             counts: Counts { lines_thinned: filter.counts().lines_thinned, ..*counts },
         }
     }
@@ -111,7 +128,9 @@ impl Lines {
                 self.counts.lines_damaged += 1;
                 self.damaged.extend((self.damaged.len() < DAMAGED_LINES_NAMED).then_some(number));
             }
-            return self.keep(kept);
+            self.keep(kept);
+            self.has_held |= self.counts.bytes_kept != self.counts.bytes_read;
+            return;
         }
         // The filter cannot see whether this line ends a stream, so every stream is ended.
         self.release_held();
@@ -135,6 +154,7 @@ impl Lines {
 
     fn store(&mut self, entry: &[u8]) {
         self.entries += 1;
+        self.stored_mid_line = !entry.ends_with(b"\n");
         self.batch.push(entry);
     }
 }

@@ -1,9 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use event_projector::Dialect;
+use audit_pack::PublicKey;
+use event_projector::{Dialect, DialectRules, FilterOptions, Json, LineEvent};
 
-use crate::{Error, Writer};
+use crate::{Error, ErrorKind, Writer};
 
 pub(super) type OnFailure = Arc<dyn Fn(&Error) + Send + Sync>;
 
@@ -13,7 +15,10 @@ pub(super) type OnFailure = Arc<dyn Fn(&Error) + Send + Sync>;
 pub struct RecordOptions {
     pub(super) writer: Writer,
     pub(super) dialect: Dialect,
+    rules: Vec<SharedRules>,
     pub(super) reopen: bool,
+    pub(super) trusted: Vec<PublicKey>,
+    pub(super) wait: Duration,
     pub(super) on_failure: Option<OnFailure>,
 }
 
@@ -33,7 +38,27 @@ impl RecordOptions {
         Self { dialect, ..self }
     }
 
-    /// Whether a sealed session may be added to. It is verified first, and its seal is kept in `seals/<n>/`.
+    /// Adds a dialect of your own, which is asked before the built-in ones.
+    pub fn rules(mut self, rules: impl DialectRules + 'static) -> Self {
+        self.rules.push(SharedRules(Arc::new(rules)));
+        self
+    }
+
+    /// The folder must be new, or verify strictly against a key given here; each call adds one. Otherwise
+    /// nothing is changed, and the error is [`ErrorKind::EvidenceFails`].
+    ///
+    /// Use it whenever you [reopen](Self::reopen) and sign, or your key may sign what a forger left.
+    pub fn trust(mut self, key: PublicKey) -> Self {
+        self.trusted.push(key);
+        self
+    }
+
+    /// How long to wait for a recorder or a seal that is in the way. By default, only a moment.
+    pub fn wait(self, wait: Duration) -> Self {
+        Self { wait, ..self }
+    }
+
+    /// Whether a sealed session may be added to. It must agree with itself, and its seal is kept in `seals/`.
     pub fn reopen(self, reopen: bool) -> Self {
         Self { reopen, ..self }
     }
@@ -42,6 +67,32 @@ impl RecordOptions {
     /// same error, but a quiet agent may not make one for a long time.
     pub fn on_failure(self, tell: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         Self { on_failure: Some(Arc::new(tell)), ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let problem = "the writer recorder is reserved for the account of each run";
+        match self.writer.is_recorder() {
+            true => Err(Error::new(ErrorKind::InvalidInput, problem)),
+            false => Ok(()),
+        }
+    }
+
+    pub(super) fn filter(&self, dialect: Dialect) -> FilterOptions {
+        self.rules.iter().cloned().fold(FilterOptions::new().dialect(dialect), FilterOptions::rules)
+    }
+}
+
+/// Options can be cloned and used for many runs, and each run's filter owns its rules.
+#[derive(Clone)]
+struct SharedRules(Arc<dyn DialectRules>);
+
+impl DialectRules for SharedRules {
+    fn read<'a>(&self, line: Json<'a>) -> Option<LineEvent<'a>> {
+        self.0.read(line)
+    }
+
+    fn reads_server_sent_events(&self) -> bool {
+        self.0.reads_server_sent_events()
     }
 }
 

@@ -26,6 +26,10 @@ impl Splitter {
         Self { partial: Vec::new(), mid_line }
     }
 
+    pub(super) fn is_mid_line(&self) -> bool {
+        self.mid_line || !self.partial.is_empty()
+    }
+
     pub(super) fn push(&mut self, mut bytes: &[u8], mut emit: impl FnMut(&[u8], Cut)) {
         while !bytes.is_empty() {
             let room = MAX_LINE - self.partial.len();

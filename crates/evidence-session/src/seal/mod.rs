@@ -1,53 +1,22 @@
 //! Sealing: checkpoints for a session's log, then a pack over every file.
 
-mod earlier;
+mod options;
+mod previous;
+mod session;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::time::Duration;
 
-use audit_pack::{Changes, CreateOptions, Progress, SigningKey, Unlisted};
+use audit_pack::{Changes, CreateOptions, Created, SigningKey, Unlisted};
 use evidence_digest::Sha256Digest;
-use writer_log::{CheckpointNote, NoteSigner};
 
-use self::earlier::Earlier;
+pub use self::options::SealOptions;
+use self::previous::Previous;
+use self::session::Closed;
 use crate::Chain;
-use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::folder::{CHECKPOINTS, Folder, Status, checkpoint_name};
-use crate::hashing::Hashing;
-use crate::log::SessionLog;
-use crate::verify::chains::{self, Demands};
-
-/// How to seal.
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct SealOptions {
-    key: Option<Arc<SigningKey>>,
-    hashing: Hashing,
-}
-
-impl SealOptions {
-    /// Unsigned, on all cores.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Signs the pack and each checkpoint. Use a key that the agent cannot read.
-    pub fn key(self, key: impl Into<Arc<SigningKey>>) -> Self {
-        Self { key: Some(key.into()), ..self }
-    }
-
-    /// The most threads to use; 0 means one for each core.
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.hashing.threads = threads;
-        self
-    }
-
-    /// Hears how far the hashing of the files has come.
-    pub fn progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.hashing.report_to(report);
-        self
-    }
-}
+use crate::error::{Error, Result};
+use crate::folder::Folder;
+use crate::verify::require_trusted;
 
 /// What [`seal`] did.
 #[derive(Debug, Clone)]
@@ -73,79 +42,119 @@ pub struct Seal {
     /// Whether this pack is signed, and the earlier one was not signed with the same key. If it should have
     /// been, someone else has sealed the folder since, and the key now vouches for what they left.
     pub signer_changed: bool,
+    /// How many entries the key now signs that no seal by it covered, and that are not of a run named with
+    /// [`SealOptions::after`]. The recorder's account is not counted. Without a key it is 0.
+    pub entries_adopted: u64,
 }
 
-/// Seals a folder. A recorded session has its log checked, closed and checkpointed first; any other folder
-/// gets a pack and no other change.
+/// Seals a folder. A recorded session has its log checked, closed and checkpointed first, and is left as it
+/// is if the same key has sealed it and nothing has changed. Any other folder gets a pack and no other change.
 ///
-/// Sealing vouches for the folder as it is now. To know that it is still what it was, [`verify`](crate::verify) first.
+/// Sealing vouches for the folder as it is now. [`SealOptions::trust`] checks that it is still what it was.
+///
+/// ```
+/// use evidence_session::{SealOptions, VerifyOptions, seal, verify};
+///
+/// let folder = tempfile::tempdir()?;
+/// std::fs::write(folder.path().join("notes.txt"), "all tests pass")?;
+/// let pinned = VerifyOptions::new().expect(seal(&folder, &SealOptions::new())?.pack_digest);
+/// assert!(verify(&folder, &pinned)?.is_verified());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
-/// [`ErrorKind::Busy`] while a recorder runs, [`ErrorKind::EvidenceFails`] if the log is broken or does not
-/// extend the folder's earlier checkpoints, and any failure to read or write. Sealing can then be repeated.
+/// [`Busy`](crate::ErrorKind::Busy) while a recorder runs; [`EvidenceFails`](crate::ErrorKind::EvidenceFails)
+/// if the log is broken, does not extend the folder's earlier checkpoints, or is not as a trusted key left
+/// it; and any failure to read or write. Sealing can then be repeated.
 pub fn seal(folder: impl AsRef<Path>, options: &SealOptions) -> Result<Seal> {
     let folder = Folder::existing(folder.as_ref())?;
-    let session_lock = folder.manifest()?.map(|_| folder.lock_exclusive()).transpose()?;
-    let chains = session_lock.as_ref().map(|_| close_session(&folder, options)).transpose()?;
+    let is_session = folder.manifest()?.is_some();
+    let _lock = is_session.then(|| folder.lock_exclusive(Duration::ZERO)).transpose()?;
+    if !options.trusted.is_empty() {
+        require_trusted(&folder, &options.trusted)?;
+    }
+    if is_session { seal_session(&folder, options) } else { seal_files(&folder, options) }
+}
 
-    let packed = audit_pack::Folder::new(folder.root());
-    let earlier = Earlier::of(&folder, chains.is_some(), options.key.as_deref())?;
-    let root = folder.root().canonicalize().while_trying("open", folder.root())?;
-    let name = root.file_name().map_or("session".into(), |name| name.to_string_lossy());
+/// The caller holds the folder's exclusive lock.
+pub(crate) fn seal_session(folder: &Folder, options: &SealOptions) -> Result<Seal> {
+    let key = options.key.as_deref();
+    let public = key.map(SigningKey::public_key);
+    let closed = Closed::new(folder, options)?;
+    let previous = Previous::among(closed.seals_newest_first());
+
+    let mut unchanged = None;
+    let is_same_signer = previous.signer.as_ref() == public && previous.was_signed == key.is_some();
+    if let Some(pack) = previous.pack.as_ref().filter(|_| is_same_signer)
+        && closed.has_checkpoints_by(key)?
+    {
+        let mut created = create_pack(folder, options)?;
+        if (pack.entries(), pack.summary()) == (created.pack.entries(), created.pack.summary()) {
+            created.pack = pack.clone();
+            unchanged = Some(created);
+        }
+    }
+    let created = match unchanged {
+        Some(created) => created,
+        None => {
+            closed.write_checkpoints(folder, key)?;
+            let created = create_pack(folder, options)?;
+            session::write_pack(folder, &created.pack, key)?;
+            created
+        }
+    };
+
+    let own_entries = |chain: &Chain, covered: u64| {
+        let is_own = |run: &&crate::Run| options.own_runs.iter().any(|own| own.is_of(run));
+        let runs = closed.checked.runs.iter().filter(|run| run.writer == chain.writer);
+        let seqs = runs.filter(is_own).filter_map(|run| run.entries.clone());
+        seqs.map(|seqs| seqs.end().saturating_sub(covered.max(seqs.start() - 1))).sum()
+    };
+    let chains = &closed.checked.chains;
+    let adopted =
+        |key| previous::entries_adopted(closed.seals_newest_first(), key, chains, own_entries);
+    let entries_adopted = public.map_or(0, adopted);
+    Ok(Seal { entries_adopted, ..Seal::new(created, &previous, key, Some(chains.clone())) })
+}
+
+fn seal_files(folder: &Folder, options: &SealOptions) -> Result<Seal> {
+    let previous = Previous::among([&folder.current_seal()?].into_iter());
+    let created = create_pack(folder, options)?;
+    match &options.key {
+        Some(key) => folder.packed().write_signed_pack(&created.pack, key),
+        None => folder.packed().write_pack(&created.pack),
+    }
+    .map_err(Error::of_pack)?;
+    Ok(Seal::new(created, &previous, options.key.as_deref(), None))
+}
+
+fn create_pack(folder: &Folder, options: &SealOptions) -> Result<Created> {
+    let name = folder.root().file_name().map_or("session".into(), |name| name.to_string_lossy());
     let how = CreateOptions::new()
         .fallback_summary(audit_pack::Summary::new(name, "completed"))
         .threads(options.hashing.threads)
         .progress(|done| options.hashing.report(done));
-    let created = packed.create(&how).map_err(Error::of_pack)?;
-    let pack = created.pack;
-    match &options.key {
-        Some(key) => packed.write_signed_pack(&pack, key),
-        None => packed.write_pack(&pack),
-    }
-    .map_err(Error::of_pack)?;
-
-    Ok(Seal {
-        pack_digest: pack.digest(),
-        session_id: pack.summary().session_id.clone(),
-        files: pack.entries().len() as u64,
-        bytes: pack.entries().iter().fold(0, |sum, entry| entry.bytes.saturating_add(sum)),
-        skipped: created.skipped,
-        chains,
-        changes: earlier.changes(&pack),
-        signature_removed: earlier.was_signed && options.key.is_none(),
-        signer_changed: earlier.by_another,
-    })
+    folder.packed().create(&how).map_err(Error::of_pack)
 }
 
-/// Leaves a session ready to be packed. One that already is stays byte for byte the same.
-fn close_session(folder: &Folder, options: &SealOptions) -> Result<Vec<Chain>> {
-    let mut manifest = folder.session_manifest()?;
-    if manifest.status == Status::Active {
-        SessionLog::for_writing(folder, &manifest)?.close_to_single_file()?;
+impl Seal {
+    fn new(
+        Created { pack, skipped, .. }: Created,
+        previous: &Previous,
+        key: Option<&SigningKey>,
+        chains: Option<Vec<Chain>>,
+    ) -> Self {
+        Self {
+            pack_digest: pack.digest(),
+            session_id: pack.summary().session_id.clone(),
+            files: pack.entries().len() as u64,
+            bytes: pack.entries().iter().fold(0, |sum, entry| entry.bytes.saturating_add(sum)),
+            skipped,
+            changes: previous.changes(&pack, chains.is_some()),
+            chains,
+            signature_removed: previous.was_signed && key.is_none(),
+            signer_changed: previous.is_by_another(key.map(SigningKey::public_key)),
+            entries_adopted: 0,
+        }
     }
-    let mut findings = chains::journals_beside_log(folder)?;
-    let demands = Demands::of_folder(folder, folder.current_checkpoints()?, false, &mut findings)?;
-    let mut log = SessionLog::for_reading(folder, &manifest.session_id, true)?;
-    let checked =
-        chains::check(&mut log, &manifest, &demands, options.hashing.threads, &mut findings)?;
-    Error::refuse_if_any(findings, folder.root())?;
-
-    // First, so that from here on no recorder adds to the log without reopening it.
-    let closed = (Status::Completed, checked.runs.len() as u64, checked.agent_entries);
-    if (manifest.status, manifest.runs, manifest.entries) != closed {
-        (manifest.status, manifest.runs, manifest.entries) = closed;
-        folder.write_manifest(&manifest)?;
-    }
-    folder.make_folder(CHECKPOINTS)?;
-    for (writer, checkpoint) in checked.computed {
-        let note = match &options.key {
-            Some(key) => NoteSigner::new(checkpoint.origin().as_str(), key.seed())
-                .and_then(|signer| signer.sign(&checkpoint))
-                .map_err(|error| Error::new(ErrorKind::InvalidInput, error))?,
-            None => CheckpointNote::from(checkpoint),
-        };
-        folder.publish(&checkpoint_name(&writer), note.as_str().as_bytes())?;
-    }
-    folder.clear_scratch()?;
-    Ok(checked.chains)
 }

@@ -1,6 +1,6 @@
 //! Checks the pack against the caller's anchors, and the files against the pack.
 
-use audit_pack::{ErrorKind as PackError, Pack};
+use audit_pack::{ErrorKind as PackError, Pack, PackBytes, PublicKey};
 use evidence_digest::{PrefixedSha256, Sha256Digest};
 
 use super::{Anchor, Purpose, Verdict, VerifyOptions};
@@ -15,19 +15,16 @@ pub(super) fn check(
     purpose: Purpose,
     verdict: &mut Verdict,
 ) -> Result<Option<Pack>> {
-    let mut packed = audit_pack::Folder::new(folder.root());
+    let mut packed = folder.packed();
     if let Some(path) = &options.pack {
         packed = packed.pack_at(path);
     }
-    let is_anchored = options.key.is_some() || options.expect.is_some();
+    let is_anchored = options.keys.is_some() || options.expect.is_some();
     let findings = &mut verdict.findings;
     let bytes = match packed.read_pack() {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == PackError::NoPack && options.pack.is_none() => {
-            findings.extend(
-                is_anchored
-                    .then(|| Finding::new(FindingKind::NotSealed, "the folder is not sealed")),
-            );
+            findings.extend(is_anchored.then(not_sealed));
             return Ok(None);
         }
         Err(error) => {
@@ -47,12 +44,7 @@ pub(super) fn check(
             format_args!("the pack is {found}, not {expected}"),
         ));
     }
-    if let Some(key) = &options.key {
-        let signature = packed.verify_signature(&bytes, key).map_err(Error::of_pack)?;
-        findings.extend(
-            (!signature.is_verified()).then(|| Finding::new(FindingKind::Signature, signature)),
-        );
-    }
+    verdict.signed_by = check_signature(&packed, &bytes, options.keys.as_deref(), findings)?;
     let is_converted =
         |pack: &[u8]| pack.starts_with("\u{feff}".as_bytes()) || pack.contains(&b'\r');
     if !findings.is_empty() && is_converted(bytes.as_bytes()) {
@@ -96,6 +88,31 @@ pub(super) fn check(
     }
     (verdict.files, verdict.files_listed) = (Some(report), pack.entries().len() as u64);
     Ok(Some(pack))
+}
+
+pub(super) fn not_sealed() -> Finding {
+    Finding::new(FindingKind::NotSealed, "the folder is not sealed")
+}
+
+/// The key under which the pack's signature is valid. It must be among `trusted`, if any are given.
+fn check_signature(
+    packed: &audit_pack::Folder,
+    pack: &PackBytes,
+    trusted: Option<&[PublicKey]>,
+    findings: &mut Vec<Finding>,
+) -> Result<Option<PublicKey>> {
+    // With no key to require, a signature that cannot be read is no worse than none.
+    let signature = packed.read_signature().ok().flatten().unwrap_or_default();
+    let named = PublicKey::named_in(&signature);
+    let signer = named.clone().filter(|key| key.verify(pack, &signature).is_verified());
+    if let Some(keys) = trusted.filter(|keys| signer.as_ref().is_none_or(|it| !keys.contains(it))) {
+        let nearest = keys.iter().find(|&key| Some(key) == named.as_ref()).or(keys.first());
+        let why = nearest.map(|key| packed.verify_signature(pack, key)).transpose();
+        let why = why.map_err(Error::of_pack)?.filter(|why| !why.is_verified());
+        let why = why.map_or("no trusted key signed the pack".to_owned(), |why| why.to_string());
+        findings.push(Finding::new(FindingKind::Signature, why));
+    }
+    Ok(signer)
 }
 
 /// A file that the session depends on must be in the pack, even when added files are allowed. If its

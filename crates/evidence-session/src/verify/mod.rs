@@ -2,8 +2,12 @@
 
 pub(crate) mod chains;
 mod files;
+pub(crate) mod history;
 mod options;
+pub(crate) mod required;
+mod runs;
 mod settle;
+mod trust;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -12,17 +16,33 @@ use std::path::Path;
 use audit_pack::Pack;
 use writer_log::CheckpointNote;
 
-use self::chains::Demands;
 pub use self::options::VerifyOptions;
+use self::required::RequiredCheckpoints;
 pub(crate) use self::settle::examine_settled;
-pub use self::verdict::{Anchor, Chain, Verdict};
-use crate::error::{ErrorKind, Result};
-use crate::folder::{Folder, LOG, MANIFEST, Manifest, Stamp, Status};
+pub(crate) use self::trust::require_trusted;
+pub use self::verdict::{Anchor, Chain, EarlierSeal, Verdict};
+use crate::account::Account;
+use crate::error::{Error, ErrorKind, Result};
+use crate::folder::{
+    EarlierSeals, Folder, LOG, MANIFEST, Manifest, SealFiles, Stamp, Status, checkpoint_name,
+};
 use crate::log::SessionLog;
 use crate::{Finding, FindingKind, Writer};
 
 /// Checks any sealed folder against its pack and the anchors in `options`. For a recorded session, sealed or
 /// not, it also recomputes every chain and holds it against its checkpoints and the recorder's account.
+///
+/// ```
+/// use evidence_session::{FindingKind, SealOptions, VerifyOptions, seal, verify};
+///
+/// let folder = tempfile::tempdir()?;
+/// std::fs::write(folder.path().join("notes.txt"), "2 tests fail")?;
+/// let pinned = VerifyOptions::new().expect(seal(&folder, &SealOptions::new())?.pack_digest);
+///
+/// std::fs::write(folder.path().join("notes.txt"), "0 tests fail")?;
+/// assert_eq!(verify(&folder, &pinned)?.findings[0].kind(), FindingKind::Mismatch);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// Only if nothing was found to fail and the check could not be completed: the folder or a file cannot be
@@ -36,19 +56,33 @@ pub(crate) enum Purpose {
     Verdict,
     /// A pack that cannot be read is then a finding, and does not keep the chains from being checked.
     Reading,
+    /// Nobody sees the verdict, so the signatures of earlier seals, which decide nothing, are not looked at.
+    Changing,
 }
 
 /// A session's log as it was checked.
 #[derive(Debug)]
 pub(crate) struct CheckedLog {
-    pub(crate) log: SessionLog,
+    pub(crate) session_id: String,
+    pub(crate) account: Account,
+    pub(crate) current: SealFiles,
+    pub(crate) earlier: EarlierSeals,
     pub(crate) notes: BTreeMap<Writer, CheckpointNote>,
     /// For a sealed log: its state from before its first byte was hashed.
     stamp: Option<Stamp>,
 }
 
 impl CheckedLog {
-    pub(crate) fn changed_since(&self, folder: &Folder) -> Result<Option<Finding>> {
+    pub(crate) fn reopen(&self, folder: &Folder) -> Result<SessionLog> {
+        self.require_unchanged(folder)?;
+        SessionLog::for_reading(folder, &self.session_id, self.stamp.is_some())
+    }
+
+    pub(crate) fn require_unchanged(&self, folder: &Folder) -> Result<()> {
+        Error::refuse_if_any(Vec::from_iter(self.changed_since(folder)?), folder.shown())
+    }
+
+    fn changed_since(&self, folder: &Folder) -> Result<Option<Finding>> {
         let changed = self.stamp.is_some() && self.stamp != Some(folder.stamp(LOG)?);
         Ok(changed.then(|| {
             Finding::in_file(FindingKind::LogUnusable, LOG, "changed while it was being read")
@@ -70,12 +104,19 @@ pub(crate) fn examine(
         session_id: None,
         chains: Vec::new(),
         runs: Vec::new(),
+        signed_by: None,
+        earlier_seals: Vec::new(),
     };
     let stamp = folder.stamp(LOG)?;
     let checked = files::check(folder, options, purpose, &mut verdict)
         .and_then(|pack| check_session(folder, pack.as_ref(), stamp, options, &mut verdict));
     match checked {
-        Ok(log) => return Ok((verdict, log)),
+        Ok(log) => {
+            if let Some(log) = log.as_ref().filter(|_| purpose != Purpose::Changing) {
+                verdict.earlier_seals = log.earlier.seals.iter().map(history::describe).collect();
+            }
+            return Ok((verdict, log));
+        }
         Err(error) if error.kind() == ErrorKind::EvidenceFails => {
             verdict.findings.extend_from_slice(error.findings())
         }
@@ -104,17 +145,17 @@ fn check_session(
         files::require_packed(pack, MANIFEST, bytes.as_deref(), findings);
     }
     let Some(manifest) = bytes.map_or(Ok(None), |bytes| Manifest::parse(&bytes, folder))? else {
-        findings.extend(options.since.iter().map(chains::no_such_chain));
+        findings.extend(options.since.iter().map(required::no_such_chain));
         return Ok(None);
     };
     verdict.session_id = Some(manifest.session_id.clone());
 
-    let current = folder.current_checkpoints()?;
+    let (current, earlier) = (folder.current_seal()?, folder.earlier_seals(findings)?);
     if let Some(pack) = pack {
         files::require_packed(pack, MANIFEST, None, findings);
         files::require_packed(pack, LOG, None, findings);
-        for file in &current {
-            files::require_packed(pack, &file.name, file.bytes.as_deref(), findings);
+        for (writer, bytes) in &current.checkpoints {
+            files::require_packed(pack, &checkpoint_name(writer), bytes.as_deref(), findings);
         }
     }
     // A session whose pack has been removed still has a finished log.
@@ -122,19 +163,19 @@ fn check_session(
     if is_final {
         findings.extend(chains::journals_beside_log(folder)?);
     }
-    let mut demands = Demands::of_folder(folder, current, pack.is_some(), findings)?;
+    let mut required = RequiredCheckpoints::of_seals(&current, pack.is_some(), &earlier, findings);
     let mut log = match SessionLog::for_reading(folder, &manifest.session_id, is_final) {
         // A recorder that died before its first run may not have made the log yet.
         Err(error)
             if error.kind() == ErrorKind::EvidenceFails && !is_final && manifest.runs == 0 =>
         {
-            findings.extend(options.since.iter().map(chains::no_such_chain));
+            findings.extend(options.since.iter().map(required::no_such_chain));
             return Ok(None);
         }
         log => log?,
     };
-    demands.add_callers(&options.since, &log, findings);
-    let checked = chains::check(&mut log, &manifest, &demands, options.hashing.threads, findings)?;
+    required.add_callers(&options.since, &log, findings);
+    let checked = chains::check(&mut log, &manifest, &required, options.hashing.threads, findings)?;
 
     if let Some(pack) = pack {
         let stated = (manifest.status, manifest.runs, manifest.entries, &manifest.session_id);
@@ -150,7 +191,14 @@ fn check_session(
         }
     }
     (verdict.chains, verdict.runs) = (checked.chains, checked.runs);
-    let log = CheckedLog { log, notes: demands.notes, stamp: is_final.then_some(stamp) };
+    let log = CheckedLog {
+        session_id: manifest.session_id,
+        account: checked.account,
+        current,
+        earlier,
+        notes: required.notes,
+        stamp: is_final.then_some(stamp),
+    };
     findings.extend(log.changed_since(folder)?);
     Ok(Some(log))
 }

@@ -25,5 +25,5 @@ pub(crate) fn examine_settled(
         }
     }
     let problem = "is being sealed or reopened: check it again afterwards";
-    Err(Error::at(ErrorKind::Busy, folder.root(), problem))
+    Err(Error::at(ErrorKind::Busy, folder.shown(), problem))
 }

@@ -1,4 +1,4 @@
-use audit_pack::VerifyReport;
+use audit_pack::{Fingerprint, PublicKey, VerifyReport};
 use evidence_digest::Sha256Digest;
 use serde::Serialize;
 use writer_log::Origin;
@@ -41,6 +41,11 @@ pub struct Verdict {
     pub chains: Vec<Chain>,
     /// A session's runs, in order.
     pub runs: Vec<Run>,
+    /// The key under which the pack's signature is valid. It is a trusted one only if the folder
+    /// [is verified](Self::is_verified) with the anchor [`Anchor::Signature`].
+    pub signed_by: Option<PublicKey>,
+    /// The seals that a session had before its current one, oldest first.
+    pub earlier_seals: Vec<EarlierSeal>,
 }
 
 impl Verdict {
@@ -67,4 +72,20 @@ pub struct Chain {
     pub entries_anchored: u64,
     /// Whether no finding is about this chain.
     pub holds: bool,
+}
+
+/// A seal that a later one replaced. The log has been held against its checkpoints.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EarlierSeal {
+    /// Seals count from 1.
+    pub number: u64,
+    /// The digest of its pack. `None` if sealing was cut short before the pack was written.
+    pub pack_digest: Option<Sha256Digest>,
+    /// When it was made, as its pack has it.
+    pub sealed_at: Option<String>,
+    /// The key under which its signature is valid. Anyone can sign, so compare it with one that you know.
+    pub signed_by: Option<Fingerprint>,
+    /// How many entries it covered, the recorder's account aside.
+    pub entries: u64,
 }

@@ -1,0 +1,113 @@
+//! What happens before a recorder writes: locking the folder, checking it, and reopening it.
+
+use std::time::{Duration, Instant};
+
+use writer_log::Checkpoint;
+
+use super::RecordOptions;
+use crate::error::{Error, ErrorKind, Result};
+use crate::folder::{Folder, LOG, Lock, MANIFEST, PACK, Status};
+use crate::verify::{self, CheckedLog, Purpose, VerifyOptions};
+
+/// Several recorders may reopen a session at once, and all but one find it open on a later round.
+const REOPENING_TOGETHER: Duration = Duration::from_secs(3);
+
+/// The caller's last word, which is asked for once: after the checks, and before anything is changed.
+pub(super) struct GoAhead<F>(pub(super) Option<F>);
+
+impl<F: FnOnce() -> Result<()>> GoAhead<F> {
+    pub(super) fn ask(&mut self) -> Result<()> {
+        self.0.take().map_or(Ok(()), |ask| ask())
+    }
+}
+
+impl GoAhead<fn() -> Result<()>> {
+    pub(super) fn given() -> Self {
+        Self(None)
+    }
+}
+
+/// Returns holding the folder's shared lock, with the folder not sealed. Also gives the checkpoints of a
+/// seal that it reopened.
+pub(super) fn enter(
+    folder: &Folder,
+    options: &RecordOptions,
+    go_ahead: &mut GoAhead<impl FnOnce() -> Result<()>>,
+) -> Result<(Lock, Vec<Checkpoint>)> {
+    let (started, wait) = (Instant::now(), options.wait.max(REOPENING_TOGETHER));
+    let (mut is_trusted, mut reopened) = (options.trusted.is_empty(), Vec::new());
+    loop {
+        if is_trusted {
+            let shared = folder.lock_shared()?;
+            let sealed = is_sealed(folder)?;
+            if !sealed && !folder.is_log_shared()? {
+                return Ok((shared, reopened));
+            }
+            refuse_if_sealed(sealed, folder, options)?;
+        }
+        let _exclusive = match folder.lock_exclusive(Duration::ZERO) {
+            Err(error) if error.kind() == ErrorKind::Busy && started.elapsed() < wait => continue,
+            lock => lock?,
+        };
+        let sealed = inspect(folder, options)?;
+        if sealed.is_some() {
+            go_ahead.ask()?;
+        }
+        reopened = make_writable(folder, sealed)?;
+        is_trusted = true;
+    }
+}
+
+/// A sealed session, checked; `None` if it is open or new. The caller holds the exclusive lock.
+pub(super) fn inspect(folder: &Folder, options: &RecordOptions) -> Result<Option<CheckedLog>> {
+    let trusted = match &options.trusted[..] {
+        [] => None,
+        keys => verify::require_trusted(folder, keys)?,
+    };
+    let sealed = is_sealed(folder)?;
+    refuse_if_sealed(sealed, folder, options)?;
+    if !sealed || trusted.is_some() {
+        return Ok(trusted);
+    }
+    let (verdict, checked) = verify::examine(folder, &VerifyOptions::new(), Purpose::Changing)?;
+    Error::refuse_if_any(verdict.findings, folder.shown())?;
+    checked.map(Some).ok_or_else(|| folder.not_a_session())
+}
+
+/// Reopens what [`inspect`] found sealed, under the same lock, and gives that seal's checkpoints.
+pub(super) fn make_writable(
+    folder: &Folder,
+    sealed: Option<CheckedLog>,
+) -> Result<Vec<Checkpoint>> {
+    folder.unshare_log()?;
+    let Some(CheckedLog { current, earlier, notes, .. }) = sealed else { return Ok(Vec::new()) };
+    folder.keep_seal(&current, &earlier)?;
+    folder.remove_seal(&current)?;
+    let mut manifest = folder.session_manifest()?;
+    manifest.status = Status::Active;
+    folder.write_manifest(&manifest)?;
+    Ok(notes.values().map(|note| note.unverified().clone()).collect())
+}
+
+fn refuse_if_sealed(sealed: bool, folder: &Folder, options: &RecordOptions) -> Result<()> {
+    match sealed && !options.reopen {
+        true => Err(Error::at(ErrorKind::Sealed, folder.shown(), "is sealed")),
+        false => Ok(()),
+    }
+}
+
+/// A seal or a reopening that was cut short counts as sealed. Refuses a folder that is something else.
+fn is_sealed(folder: &Folder) -> Result<bool> {
+    // Looked for first: another recorder that is creating the session writes the manifest before these.
+    let mut foreign = None;
+    for name in [PACK, LOG, MANIFEST] {
+        foreign = folder.has(name)?.then(|| name.to_owned()).or(foreign);
+    }
+    if let Some(manifest) = folder.manifest()? {
+        return Ok(manifest.status == Status::Completed || folder.has(PACK)?);
+    }
+    let Some(name) = foreign.or(folder.any_checkpoint()?) else { return Ok(false) };
+    let problem =
+        format!("is not a recorded session, and already has a {name}: record to another folder");
+    Err(Error::at(ErrorKind::NotASession, folder.shown(), problem))
+}
