@@ -6,14 +6,15 @@ use anyhow::Result;
 use evidence_digest::{ParseError, PrefixedSha256, Sha256Digest};
 use evidence_session::{PublicKey, Session, VerifyOptions, Writer};
 
+use crate::keys::read_public_keys;
 use crate::output;
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
 pub(crate) struct AnchorArgs {
-    /// Require a signature by this OpenSSH public key
+    /// Require a signature by this OpenSSH public key; repeat it to accept any of several
     #[arg(long, value_name = "PUBLIC")]
-    key: Option<PathBuf>,
+    key: Vec<PathBuf>,
     /// Require the pack to have this digest, as `seal` printed it
     #[arg(long, value_name = "DIGEST", value_parser = parse_digest)]
     expect: Option<Sha256Digest>,
@@ -29,18 +30,32 @@ fn parse_digest(text: &str) -> Result<Sha256Digest, ParseError> {
 }
 
 impl AnchorArgs {
+    pub(crate) fn load(&self) -> Result<Anchors> {
+        Ok(Anchors { keys: read_public_keys(&self.key)?, expect: self.expect })
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Anchors {
+    /// Any one of them must have signed, unless there are none.
+    pub(crate) keys: Vec<PublicKey>,
+    pub(crate) expect: Option<Sha256Digest>,
+}
+
+impl Anchors {
+    pub(crate) fn are_given(&self) -> bool {
+        !self.keys.is_empty() || self.expect.is_some()
+    }
+
+    pub(crate) fn for_folder(&self) -> VerifyOptions {
+        let options = self.expect.into_iter().fold(VerifyOptions::new(), VerifyOptions::expect);
+        if self.keys.is_empty() { options } else { options.keys(self.keys.clone()) }
+    }
+
     /// The progress bar is cleared when these are dropped.
-    pub(crate) fn options(&self) -> Result<VerifyOptions> {
+    pub(crate) fn for_folder_with_bar(&self) -> VerifyOptions {
         let bar = Bar::of_bytes("checking");
-        let mut options =
-            VerifyOptions::new().progress(move |done| bar.show(done.bytes_done, done.bytes_total));
-        if let Some(path) = &self.key {
-            options = options.key(PublicKey::read(path)?);
-        }
-        if let Some(digest) = self.expect {
-            options = options.expect(digest);
-        }
-        Ok(options)
+        self.for_folder().progress(move |done| bar.show(done.bytes_done, done.bytes_total))
     }
 }
 
@@ -59,7 +74,7 @@ pub(crate) struct SessionArgs {
 
 impl SessionArgs {
     pub(crate) fn open(&self) -> Result<(Session, Writer)> {
-        let session = Session::open(&self.folder, &self.anchors.options()?)?;
+        let session = Session::open(&self.folder, &self.anchors.load()?.for_folder_with_bar())?;
         let mut agents = session.writers();
         agents.retain(|writer| *writer != Writer::recorder());
         let only = if agents.len() == 1 { agents.pop() } else { None };

@@ -1,9 +1,9 @@
-//! Keeps a database's password out of messages, also when its URL is mistyped or in the wrong place.
+//! Parses the command line, and keeps a password or a private key that is in the wrong place out of messages.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
 use crate::commands::Command;
@@ -23,26 +23,62 @@ fn holds_postgres_url(argument: &OsStr) -> bool {
     text.contains("postgres://") || text.contains("postgresql://")
 }
 
+/// Where the text of a private key begins: its armour, its body, or the whole file in base64.
+fn private_key_at(text: &str) -> Option<usize> {
+    let signs = ["PRIVATE KEY-----", "b3BlbnNzaC1rZXktdjE", "LS0tLS1CRUdJTiB"];
+    signs.iter().filter_map(|sign| text.find(sign)).min()
+}
+
+/// A key can also come from a variable, or from a file that was given to another parser.
+pub(crate) fn without_private_key(message: &str) -> String {
+    match private_key_at(message) {
+        Some(start) => format!("{}[a private key, not shown]", &message[..start]),
+        None => message.to_owned(),
+    }
+}
+
 /// Parses the arguments. Usage errors quote the argument at fault, and so do errors about a path.
 pub(crate) fn parse_command() -> Result<Command> {
-    const MISPLACED: &str = "a database URL can only be the TARGET of `evidence log`";
+    const MISPLACED: &str = "a database URL can only be the TARGET of `evidence log`, \
+                             or be given to `push`, `setup --push` or `--ledger`";
     let arguments: Vec<_> = env::args_os().collect();
-    let Ok(command) = Command::try_parse_from(&arguments) else {
+    let parsed = Command::try_parse_from(&arguments);
+    let is_hook = arguments.get(1).is_some_and(|name| name == "hook");
+    if is_hook && parsed.as_ref().is_err_and(clap::Error::use_stderr) {
+        // An agent answers status 2 with another model turn, and shows the user any other complaint.
+        std::process::exit(0);
+    }
+    // What follows `--` belongs to the program that is recorded.
+    let ours = match &parsed {
+        Ok(Command::Record(_) | Command::Capture(_)) => {
+            arguments.split(|argument| argument == "--").next().unwrap_or_default()
+        }
+        _ => &arguments[..],
+    };
+    // Joined, since a key that was not quoted arrives as many arguments.
+    ensure!(
+        is_hook || private_key_at(&ours.join(OsStr::new(" ")).to_string_lossy()).is_none(),
+        "an argument holds the text of a private key, where other users can see it. \
+         Give --key the path of the key's file, or give --key-env the name of a variable"
+    );
+    let Ok(command) = parsed else {
         Command::parse_from(arguments.into_iter().map(hide));
         bail!(MISPLACED);
     };
-    let (ours, allowed) = match &command {
-        Command::Log(log) => (&arguments[..], holds_postgres_url(log.target_as_given())),
-        // What follows `--` belongs to the program that is recorded.
-        Command::Record(_) => {
-            (arguments.split(|argument| argument == "--").next().unwrap_or_default(), false)
+    let is_expected = |index: usize| {
+        let is_flag = |flag: &str| {
+            ours[index - 1] == flag
+                || ours[index].to_string_lossy().starts_with(&format!("{flag}="))
+        };
+        let is_first = ours.iter().position(|it| *it == ours[index]) == Some(index);
+        match &command {
+            Command::Log(log) => log.target_as_given() == ours[index] && is_first,
+            Command::Push(_) => !is_flag("--store") && !is_flag("--key"),
+            _ => is_flag("--push") || is_flag("--ledger"),
         }
-        _ => (&arguments[..], false),
     };
-    if ours.iter().skip(1).filter(|argument| holds_postgres_url(argument)).count() > allowed.into()
-    {
-        bail!(MISPLACED);
-    }
+    let mut urls = (1..ours.len()).filter(|&index| holds_postgres_url(&ours[index]));
+    ensure!(is_hook || urls.all(is_expected), MISPLACED);
     Ok(command)
 }
 

@@ -1,6 +1,12 @@
 //! Exit statuses.
 
+use std::fmt;
+use std::path::Path;
 use std::process::ExitCode;
+
+use evidence_session::{Ending, ErrorKind};
+
+use crate::output;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -20,6 +26,38 @@ impl Exit {
         if holds { Self::Holds } else { Self::Fails }
     }
 
+    /// A recorded command's own status, or that of the signal that stopped the recording.
+    pub(crate) fn of_run(ending: Option<Ending>) -> Self {
+        match ending {
+            Some(Ending::ChildExited(status)) => Self::Status(status),
+            Some(Ending::ChildKilled(signal) | Ending::Signal(signal)) => Self::Signal(signal),
+            _ => Self::Holds,
+        }
+    }
+
+    /// Says what went wrong, and gives the status that it calls for.
+    pub(crate) fn after(error: &anyhow::Error) -> Self {
+        output::error(output::describe_error(error));
+        if let Some(fails) = error.downcast_ref::<EvidenceFails>() {
+            fails.further.iter().take(100).for_each(output::error);
+            return Self::Fails;
+        }
+        let Some(error) = error.downcast_ref::<evidence_session::Error>() else {
+            return Self::Trouble;
+        };
+        match error.kind() {
+            ErrorKind::EvidenceFails => {
+                error.findings().iter().skip(1).for_each(output::error);
+                return Self::Fails;
+            }
+            ErrorKind::Sealed => {
+                output::note("to add to it, pass --reopen; the present seal is kept in seals/")
+            }
+            _ => {}
+        }
+        Self::Trouble
+    }
+
     pub(crate) fn code(self) -> u8 {
         match self {
             Self::Holds => 0,
@@ -35,5 +73,21 @@ impl Exit {
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit.code())
+    }
+}
+
+/// A command stopped because the evidence fails, which is status 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{first}")]
+pub(crate) struct EvidenceFails {
+    first: String,
+    further: Vec<String>,
+}
+
+impl EvidenceFails {
+    pub(crate) fn of(path: &Path, findings: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        let mut findings = findings.into_iter().map(|finding| finding.to_string());
+        let first = format!("{path:?} fails its check: {}", findings.next().unwrap_or_default());
+        Self { first, further: findings.collect() }
     }
 }

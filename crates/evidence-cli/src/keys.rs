@@ -7,43 +7,101 @@ use audit_pack::{ErrorKind, PublicKey, SigningKey};
 use writer_log::{NoteVerifier, Origin};
 use zeroize::Zeroizing;
 
+use crate::exit::Exit;
 use crate::notes::{BOM, read_small};
+use crate::{output, platform};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("private_key").args(["key", "key_env"]))]
 pub(crate) struct SigningArgs {
     /// Sign with this OpenSSH Ed25519 private key; a passphrase is asked for if it has one
     #[arg(long, value_name = "PRIVATE")]
     pub(crate) key: Option<PathBuf>,
+    /// Sign with the private key that is in this environment variable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) key_env: Option<String>,
     /// Take the key's passphrase from the first line of this file
-    #[arg(long, value_name = "FILE", requires = "key")]
+    #[arg(long, value_name = "FILE", requires = "private_key")]
     passphrase_file: Option<PathBuf>,
 }
 
 impl SigningArgs {
     pub(crate) fn load(&self) -> Result<Option<SigningKey>> {
-        let Some(path) = &self.key else { return Ok(None) };
+        match (&self.key, &self.key_env) {
+            (Some(path), _) => self.load_file(path).map(Some),
+            (None, Some(name)) => {
+                let text = std::env::var_os(name).filter(|text| !text.is_empty());
+                let text = text.with_context(|| format!("the variable {name:?} is not set"))?;
+                let text = Zeroizing::new(text.into_encoded_bytes());
+                self.parse(&text, &format!("the key in {name:?}")).map(Some)
+            }
+            (None, None) => Ok(None),
+        }
+    }
+
+    pub(crate) fn load_file(&self, path: &Path) -> Result<SigningKey> {
         // Read once, since it may be a pipe.
-        let text = Zeroizing::new(read_small(path)?);
-        let key = match SigningKey::from_openssh(&*text) {
+        let key = self.parse(&Zeroizing::new(read_small(path)?), &format!("{path:?}"))?;
+        if platform::others_can_read(path) {
+            output::warn(format_args!(
+                "others can read the private key {path:?}; run `chmod 600` on it"
+            ));
+        }
+        Ok(key)
+    }
+
+    fn parse(&self, text: &[u8], name: &str) -> Result<SigningKey> {
+        let key = match SigningKey::from_openssh(text) {
             Err(error) if error.kind() == ErrorKind::PassphraseNeeded => {
-                SigningKey::from_openssh_with_passphrase(&*text, &*self.passphrase(path)?)
+                SigningKey::from_openssh_with_passphrase(text, &*self.passphrase(name)?)
             }
             key => key,
         };
-        key.map(Some).with_context(|| format!("cannot use {path:?}"))
+        key.with_context(|| format!("cannot use {name}"))
     }
 
-    fn passphrase(&self, key: &Path) -> Result<Zeroizing<Vec<u8>>> {
+    fn passphrase(&self, key: &str) -> Result<Zeroizing<Vec<u8>>> {
         if let Some(file) = &self.passphrase_file {
             return read_passphrase(file);
         }
         // From the terminal, so that standard input stays the agent's.
         let typed =
-            rpassword::prompt_password(format!("Passphrase for {key:?}: ")).with_context(|| {
-                format!("{key:?} has a passphrase; without a terminal, pass --passphrase-file")
+            rpassword::prompt_password(format!("Passphrase for {key}: ")).with_context(|| {
+                format!("{key} has a passphrase; without a terminal, pass --passphrase-file")
             })?;
         Ok(Zeroizing::new(typed.into_bytes()))
     }
+}
+
+/// `--trust`, for the commands that sign on top of what is in a folder.
+#[derive(clap::Args)]
+pub(crate) struct TrustArgs {
+    /// Go on only if the folder is new, or verifies strictly against this public key; may be repeated
+    #[arg(long, value_name = "PUBLIC")]
+    trust: Vec<PathBuf>,
+}
+
+impl TrustArgs {
+    pub(crate) fn load(&self) -> Result<Vec<PublicKey>> {
+        read_public_keys(&self.trust)
+    }
+
+    /// Follows a refusal with the way to go on.
+    pub(crate) fn explain(&self, error: &anyhow::Error) -> Exit {
+        let exit = Exit::after(error);
+        if exit == Exit::Fails && !self.trust.is_empty() {
+            output::note(
+                "nothing was changed. A crash leaves a folder like this, and so does a forger. If it \
+                 was a crash, check the entries (`evidence show`, or `evidence verify --since` with \
+                 a checkpoint that you kept), then run this command once without --trust",
+            );
+        }
+        exit
+    }
+}
+
+pub(crate) fn read_public_keys(files: &[PathBuf]) -> Result<Vec<PublicKey>> {
+    Ok(files.iter().map(PublicKey::read).collect::<Result<_, _>>()?)
 }
 
 pub(crate) fn read_passphrase(file: &Path) -> Result<Zeroizing<Vec<u8>>> {

@@ -5,13 +5,15 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
+use crate::{arguments, escape};
+
 /// Text for a person. No name or payload in it can move the cursor or forge a line.
 #[derive(Default)]
 pub(crate) struct Report(String);
 
 impl Report {
     pub(crate) fn line(&mut self, line: impl Display) {
-        push_escaped(&mut self.0, &line.to_string(), |_| false);
+        self.0.push_str(&escape::line(&line.to_string()));
         self.0.push('\n');
     }
 
@@ -35,24 +37,9 @@ impl Report {
     }
 }
 
-fn is_disruptive(character: char) -> bool {
-    let reorders_text = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    character.is_control() || reorders_text
-}
-
-fn push_escaped(out: &mut String, text: &str, spare: impl Fn(char) -> bool) {
-    for character in text.chars() {
-        if is_disruptive(character) && !spare(character) {
-            out.extend(character.escape_default());
-        } else {
-            out.push(character);
-        }
-    }
-}
-
 fn aside(line: impl Display) {
     let mut report = Report::default();
-    report.line(line);
+    report.line(arguments::without_private_key(&line.to_string()));
     report.print_aside();
 }
 
@@ -68,17 +55,17 @@ pub(crate) fn error(message: impl Display) {
     aside(format_args!("error: {message}"));
 }
 
-/// JSON in which the characters that JSON leaves raw, but a terminal obeys, are `\u` escapes.
 fn json_text(value: &impl serde::Serialize) -> Result<String> {
-    let mut text = String::new();
-    for character in serde_json::to_string_pretty(value)?.chars() {
-        if is_disruptive(character) && character != '\n' {
-            text.push_str(&format!("\\u{:04x}", u32::from(character)));
-        } else {
-            text.push(character);
-        }
-    }
-    Ok(text + "\n")
+    Ok(escape::json(&serde_json::to_string_pretty(value)?).into_owned() + "\n")
+}
+
+/// One value on one line, with its line end.
+pub(crate) fn json_line(value: &impl serde::Serialize) -> Result<String> {
+    let text = serde_json::to_string(value)?;
+    Ok(match escape::json(&text) {
+        std::borrow::Cow::Borrowed(_) => text,
+        std::borrow::Cow::Owned(escaped) => escaped,
+    } + "\n")
 }
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
@@ -90,9 +77,23 @@ pub(crate) fn print_json_aside(value: &impl serde::Serialize) -> Result<()> {
     Ok(())
 }
 
+/// An error and its causes on one line. A library's error already says its own cause.
+pub(crate) fn describe_error(error: &anyhow::Error) -> String {
+    let mut line = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}
+
 /// `1 line`, `2 lines`.
 pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
+    match (
+        number.try_into().unwrap_or(u64::MAX),
+        noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e'])),
+    ) {
         (1, _) => format!("1 {noun}"),
         (number, Some(stem)) => format!("{number} {stem}ies"),
         (number, None) => format!("{number} {noun}s"),
@@ -158,7 +159,7 @@ impl Write for Data {
 fn for_terminal(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
-        push_escaped(&mut text, chunk.valid(), |character| matches!(character, '\n' | '\t'));
+        text.push_str(&escape::lines(chunk.valid()));
         text.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     text

@@ -1,8 +1,11 @@
+use std::ops::RangeBounds;
+
 use anyhow::{Result, bail};
+use evidence_session::{Verdict, Writer};
 
 use crate::anchors::{SessionArgs, state_caveats};
 use crate::exit::Exit;
-use crate::output::Data;
+use crate::output::{self, Data};
 use crate::seq_range::SeqRange;
 
 /// Write the recorded bytes to standard output, after checking them
@@ -39,6 +42,27 @@ impl Args {
         };
         out.finish(written.map_err(Into::into))?;
         state_caveats(&session);
+        if self.run.is_none() {
+            warn_of_joined_lines(session.verdict(), &writer, self.seq.unwrap_or_default());
+        }
         Ok(Exit::Holds)
+    }
+}
+
+fn warn_of_joined_lines(verdict: &Verdict, writer: &Writer, seqs: SeqRange) {
+    let chain = verdict.chains.iter().find(|chain| chain.writer == *writer);
+    let is_joined = |last: u64| {
+        chain.is_some_and(|it| last < it.entries)
+            && seqs.contains(&last)
+            && seqs.contains(&(last + 1))
+    };
+    let unfinished = verdict.runs.iter().filter(|run| run.writer == *writer && run.ends_mid_line);
+    for run in unfinished.filter(|run| run.entries.as_ref().is_some_and(|it| is_joined(*it.end())))
+    {
+        output::warn(format_args!(
+            "run {0} ends in mid-line, so the next run's first line is joined to it; \
+             --run {0} gives that run alone",
+            run.number
+        ));
     }
 }

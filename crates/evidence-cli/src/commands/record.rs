@@ -1,27 +1,34 @@
 use std::ffi::OsString;
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use evidence_session::{Ending, Error, ErrorKind, Input, RecordOptions, Recorder, Summary, Writer};
 use serde_json::json;
 
 use super::project::DialectArg;
-use super::{runs, seal};
+use super::runs;
+use super::seal::{Sealed, Sealer};
 use crate::exit::Exit;
-use crate::keys::SigningArgs;
-use crate::live::{Live, Outcome, Source};
+use crate::keys::{SigningArgs, TrustArgs};
+use crate::live::{self, Agent, LingerArg, Live, Source};
 use crate::output::{self, Report, count};
+use crate::platform;
+
+/// A file is recorded in a moment, so whoever is in its way is soon done. A live recorder may not be.
+const WAIT_FOR_A_FILE: Duration = Duration::from_secs(60);
 
 /// Record standard input, a file, or a command's output
 #[derive(clap::Args)]
-#[command(mut_arg("key", |key| key.requires("seal")), after_help = "\
+#[command(mut_group("private_key", |key| key.requires("seal")), after_help = "\
 Examples:
   evidence record run --seal -- my-agent --json
   my-agent --json | evidence record run | my-viewer
-  evidence record run --input transcript.jsonl --reopen --seal
+  evidence record run --input transcript.jsonl --reopen --trust key.pub --seal --key key
 
 With a command, the exit status is the command's own if recording worked.")]
 pub(crate) struct Args {
@@ -42,6 +49,13 @@ pub(crate) struct Args {
     /// Add to a sealed session, keeping its seal in seals/
     #[arg(long)]
     reopen: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+    /// How long to wait for another recorder or seal [default: 60 for a file, else 0]
+    #[arg(long, value_name = "SECONDS", value_parser = live::seconds)]
+    wait: Option<Duration>,
+    #[command(flatten)]
+    linger: LingerArg,
     /// Seal the session afterwards, even if the command fails
     #[arg(long)]
     seal: bool,
@@ -67,95 +81,149 @@ impl Alarm {
     }
 }
 
+/// What became of a run whose folder let it start.
+struct Recorded {
+    summary: Summary,
+    /// False for a file that a sealed session had in full.
+    is_new_run: bool,
+    sealed: Option<Result<Sealed>>,
+    /// Input or output failed, which has been reported.
+    troubled: bool,
+}
+
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         // Before the agent starts: it could take the terminal, and a mistyped key is better known now.
         let key = self.signing.load()?;
-        let outcome = match self.input.as_deref() {
-            Some(path) if path.is_file() => self.record_file(path)?,
-            _ => self.record_live()?,
+        let sealer = self.seal.then(|| Sealer::new(key));
+        let recorded = match self.input.as_deref() {
+            Some(path) if path.is_file() => self.record_file(path, sealer).map(Some),
+            _ => self.record_live(sealer),
         };
-        let Some(summary) = outcome.summary else { return Ok(Exit::Trouble) };
+        match recorded {
+            Ok(Some(recorded)) => self.report(recorded),
+            Ok(None) => Ok(Exit::Trouble),
+            Err(error) => Ok(self.trust.explain(&error)),
+        }
+    }
 
+    fn report(&self, recorded: Recorded) -> Result<Exit> {
+        let Recorded { summary, is_new_run, sealed, troubled } = recorded;
         if summary.input == Input::Changed {
             output::warn(
                 "the part of this file that was already recorded has changed; \
                  the old entries stay, and the whole file was recorded as a new run",
             );
         }
-        if !self.json {
-            describe(&summary).print_aside();
+        if summary.run.ends_mid_line && self.input.as_deref().is_none_or(|path| !path.is_file()) {
+            output::warn("the output ends in mid-line, so it may have been cut short");
         }
-        let sealed = self.seal.then(|| seal::seal(&self.folder, key)).transpose();
-        match (self.json, sealed.as_ref().ok().and_then(Option::as_ref)) {
-            (true, sealed) if self.passes_on() => {
-                output::print_json_aside(&to_json(&summary, sealed))?
+        if !self.json {
+            describe(&summary, is_new_run).print_aside();
+        }
+        let seal = sealed.as_ref().and_then(|sealed| sealed.as_ref().ok());
+        seal.inspect(|seal| seal.warn(&self.folder));
+        match (self.json, seal) {
+            (true, _) if self.passes_on() => {
+                output::print_json_aside(&to_json(&summary, is_new_run, seal))?
             }
-            (true, sealed) => output::print_json(&to_json(&summary, sealed))?,
-            (false, Some(sealed)) => seal::describe(&self.folder, sealed).print_aside(),
+            (true, _) => output::print_json(&to_json(&summary, is_new_run, seal))?,
+            (false, Some(seal)) => seal.describe(&self.folder).print_aside(),
             (false, None) => {}
         }
-        sealed.context("the run is recorded, but not sealed")?;
-        Ok(match summary.run.ending {
-            _ if outcome.troubled => Exit::Trouble,
-            Some(Ending::ChildExited(status)) => Exit::Status(status),
-            Some(Ending::ChildKilled(signal) | Ending::Signal(signal)) => Exit::Signal(signal),
-            _ => Exit::Holds,
-        })
+        sealed.transpose().context("the run is recorded, but not sealed")?;
+        Ok(if troubled { Exit::Trouble } else { Exit::of_run(summary.run.ending) })
     }
 
     fn passes_on(&self) -> bool {
         !self.quiet && self.input.is_none()
     }
 
-    fn options(&self) -> RecordOptions {
-        RecordOptions::new()
+    fn options(&self, usual_wait: Duration) -> Result<RecordOptions> {
+        let options = RecordOptions::new()
             .writer(self.writer.clone())
             .dialect(self.dialect.dialect)
             .reopen(self.reopen)
+            .wait(self.wait.unwrap_or(usual_wait));
+        Ok(self.trust.load()?.into_iter().fold(options, RecordOptions::trust))
     }
 
-    fn record_file(&self, path: &Path) -> Result<Outcome> {
-        let live = Live::new()?;
-        let summary =
-            evidence_session::record_file_until(&self.folder, path, &self.options(), || {
-                live.stop()
-            })?;
-        Ok(Outcome { summary: Some(summary), troubled: false })
+    fn record_file(&self, path: &Path, sealer: Option<Sealer>) -> Result<Recorded> {
+        let options = self.options(WAIT_FOR_A_FILE)?;
+        // Signals are caught only once the run has begun: until then, they end the wait for the folder.
+        let live = std::cell::LazyCell::new(Live::new);
+        let stop = || live.as_ref().ok()?.stop();
+        let Some(sealer) = sealer else {
+            let summary = evidence_session::record_file_until(&self.folder, path, &options, stop)?;
+            return Ok(Recorded { summary, is_new_run: true, sealed: None, troubled: false });
+        };
+        let turn =
+            evidence_session::record_turn(&self.folder, path, &options, &sealer.options(), stop)?;
+        let sealed = Some(turn.seal.map(|seal| sealer.sealed(seal)).map_err(Into::into));
+        Ok(Recorded { summary: turn.summary, is_new_run: turn.recorded, sealed, troubled: false })
     }
 
-    fn record_live(&self) -> Result<Outcome> {
-        let source = match (&self.input, self.command.split_first()) {
-            (Some(path), _) if path.is_dir() => {
+    /// `None` if recording failed, which has been reported.
+    fn record_live(&self, sealer: Option<Sealer>) -> Result<Option<Recorded>> {
+        let mut source = match &self.input {
+            Some(path) if path.is_dir() => {
                 bail!("{path:?} is a folder; `evidence seal` seals one as it is")
             }
-            (Some(path), _) if path != Path::new("-") => Source::Stream(Box::new(
+            Some(path) if path != Path::new("-") => Some(Source::Stream(Box::new(
                 File::open(path).with_context(|| format!("cannot open {path:?}"))?,
-            )),
-            (_, Some((program, arguments))) => {
-                Source::Command { program: program.clone(), arguments: arguments.to_vec() }
+            ))),
+            _ if self.command.is_empty() => {
+                platform::widen_pipe(&io::stdin());
+                Some(Source::Stream(Box::new(io::stdin())))
             }
-            _ => Source::Stream(Box::new(std::io::stdin())),
+            _ => None,
         };
         let live = Live::new()?;
         let alarm = Alarm::default();
         let on_failure = alarm.clone();
-        let options = self.options().on_failure(move |error| on_failure.raise(error));
-        let recorder = match Recorder::start(&self.folder, &options) {
+        let options =
+            self.options(Duration::ZERO)?.on_failure(move |error| on_failure.raise(error));
+        let mut launch = || {
+            if source.is_none() {
+                let secret = self.signing.key_env.as_deref();
+                source = Some(Source::Command(Agent::start(&self.command, secret, &self.linger)?));
+            }
+            Ok(())
+        };
+        let recorder = match Recorder::start_with(&self.folder, &options, &mut launch) {
             Ok(recorder) => Some(recorder),
             // A full disk must not take the agent down with it. A mistake in the command line should.
             Err(error) if error.kind() == ErrorKind::Storage && self.input.is_none() => {
+                alarm.raise(&error);
+                launch()?;
+                None
+            }
+            // The agent is running by now, and its output must go somewhere.
+            Err(error) if matches!(source, Some(Source::Command(_))) => {
                 alarm.raise(&error);
                 None
             }
             Err(error) => return Err(error.into()),
         };
-        Ok(live.run(recorder, source, self.passes_on(), |error| alarm.raise(error)))
+        let outcome = live.run(recorder, source.context("nothing to record")?, self.passes_on());
+        let finish = |recorder: Recorder| recorder.finish(outcome.ending);
+        let finished = outcome.sink.map(finish).transpose().inspect_err(|error| alarm.raise(error));
+        Ok(finished.ok().flatten().map(|summary| Recorded {
+            sealed: sealer
+                .map(|sealer| sealer.seal(&self.folder, sealer.options().after(&summary))),
+            summary,
+            is_new_run: true,
+            troubled: outcome.troubled,
+        }))
     }
 }
 
-fn describe(summary: &Summary) -> Report {
+fn describe(summary: &Summary, is_new_run: bool) -> Report {
     let mut report = Report::default();
+    if !is_new_run {
+        report.line(format_args!("nothing new since run {}: read 0 lines", summary.run.number));
+        return report;
+    }
     let (run, counts) = (&summary.run, summary.run.counts.unwrap_or_default());
     report.line(format_args!(
         "recorded run {} ({}): read {} ({}), kept {} ({}), thinned {}",
@@ -193,15 +261,13 @@ fn describe(summary: &Summary) -> Report {
     report
 }
 
-fn to_json(summary: &Summary, sealed: Option<&seal::Sealed>) -> serde_json::Value {
+fn to_json(summary: &Summary, is_new_run: bool, sealed: Option<&Sealed>) -> serde_json::Value {
     let mut json = runs::to_json(&summary.run);
     json["session_id"] = json!(summary.session_id);
     json["damaged_lines"] = json!(summary.damaged_lines);
-    json["input"] = json!(match summary.input {
-        Input::Resumed(_) => "resumed",
-        Input::Changed => "changed",
-        _ => "new",
-    });
-    json["pack_digest"] = json!(sealed.map(seal::Sealed::digest));
+    json["recorded"] = json!(is_new_run);
+    json["pack_digest"] = json!(sealed.map(Sealed::digest));
+    json["signer_changed"] = json!(sealed.is_some_and(|it| it.seal.signer_changed));
+    json["entries_adopted"] = json!(sealed.map_or(0, |it| it.seal.entries_adopted));
     json
 }

@@ -1,6 +1,6 @@
 //! How `record` and `verify` show a run.
 
-use evidence_session::{Ending, Run};
+use evidence_session::{Ending, Input, Run};
 use serde_json::{Value, json};
 
 pub(super) fn describe_ending(ending: Option<Ending>) -> String {
@@ -25,6 +25,12 @@ pub(super) fn to_json(run: &Run) -> Value {
         "last_seq": run.entries.as_ref().map(|seqs| seqs.end()),
         "interrupted": run.ending.is_none(),
         "ending": run.ending,
+        "ends_mid_line": run.ends_mid_line,
+        "input": match run.input {
+            Input::Resumed(_) => "resumed",
+            Input::Changed => "changed",
+            _ => "new",
+        },
         "input_sha256": run.input_sha256,
         "lines_read": counts.map(|counts| counts.lines_read),
         "bytes_read": counts.map(|counts| counts.bytes_read),

@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use audit_pack::Unlisted;
+use audit_pack::{Fingerprint, PublicKey, Unlisted};
 use evidence_digest::PrefixedSha256;
-use evidence_session::{Anchor, FindingKind, Run, Verdict, VerifyOptions};
+use evidence_session::{Anchor, EarlierSeal, FindingKind, Input, Run, Verdict, VerifyOptions};
 use serde_json::{Value, json};
 
 use super::runs;
@@ -11,6 +11,7 @@ use crate::anchors::AnchorArgs;
 use crate::exit::Exit;
 use crate::notes;
 use crate::output::{self, Report, count};
+use crate::target::folder::{caveats, sources_rewritten};
 
 /// Check a sealed folder: its files, chains, checkpoints and signature
 #[derive(clap::Args)]
@@ -62,8 +63,11 @@ impl Args {
     }
 
     fn options(&self) -> Result<VerifyOptions> {
-        let mut options =
-            self.pack.iter().fold(self.anchors.options()?, VerifyOptions::pack).strict(self.strict);
+        let mut options = self
+            .pack
+            .iter()
+            .fold(self.anchors.load()?.for_folder_with_bar(), VerifyOptions::pack)
+            .strict(self.strict);
         for path in &self.since {
             options = options.since(notes::read_checkpoint(path)?.unverified().clone());
         }
@@ -97,14 +101,18 @@ fn describe(folder: &Path, verdict: &Verdict, exit: Exit) -> Report {
             count(chain.entries, "entry")
         ));
     }
-    // A long session's report shows its latest runs, and every one that was interrupted.
-    let shown = |run: &&Run| run.ending.is_none() || run.number + 10 > verdict.runs.len() as u64;
+    // A long session's report shows its latest runs, and every one that is out of the ordinary.
+    let is_odd =
+        |run: &Run| run.ending.is_none() || run.ends_mid_line || run.input == Input::Changed;
+    let shown = |run: &&Run| is_odd(run) || run.number + 10 > verdict.runs.len() as u64;
     report.list(
         verdict.runs.iter().filter(shown).map(|run| describe_run(run, verdict.files.is_some())),
     );
+    describe_seals(verdict, &mut report);
     if let Some(digest) = verdict.pack_digest {
         report.line(format_args!("  pack digest: {}", PrefixedSha256::from(digest)));
     }
+    caveats(verdict).iter().for_each(|caveat| report.line(format_args!("warning: {caveat}")));
     match (exit, verdict.anchor) {
         (Exit::Fails, _) => {}
         (Exit::Holds, Anchor::Signature) => {
@@ -142,6 +150,28 @@ fn describe_files(verdict: &Verdict, report: &mut Report) {
     }
 }
 
+/// Seals that follow each other with the same signer share a line.
+fn describe_seals(verdict: &Verdict, report: &mut Report) {
+    let signer =
+        |key: Option<Fingerprint>| key.map_or("not signed".into(), |it| format!("signed by {it}"));
+    let kind = |seal: &EarlierSeal| (seal.signed_by, seal.pack_digest.is_some());
+    report.list(verdict.earlier_seals.chunk_by(|one, next| kind(one) == kind(next)).map(|seals| {
+        let (first, last) = (&seals[0], &seals[seals.len() - 1]);
+        let which = match seals.len() {
+            1 => format!("seal {}", first.number),
+            _ => format!("seals {}..{}", first.number, last.number),
+        };
+        let how = last.pack_digest.map_or("never finished".into(), |_| signer(last.signed_by));
+        format!("  earlier {which}: up to {}, {how}", count(last.entries, "entry"))
+    }));
+    if verdict.pack_digest.is_some() {
+        let key = verdict.signed_by.as_ref().map(PublicKey::fingerprint);
+        let is_unchecked = key.is_some() && verdict.anchor != Anchor::Signature;
+        let trust = if is_unchecked { ", a key that you did not give" } else { "" };
+        report.line(format_args!("  current seal: {}{trust}", signer(key)));
+    }
+}
+
 fn describe_run(run: &Run, is_sealed: bool) -> String {
     let entries = run.entries.as_ref().map_or("no entries".to_owned(), |seqs| {
         format!("entries {}..{}", seqs.start(), seqs.end())
@@ -155,8 +185,10 @@ fn describe_run(run: &Run, is_sealed: bool) -> String {
         )
     });
     let maybe_live = if run.ending.is_none() && !is_sealed { ", or still recording" } else { "" };
+    let rewritten = if run.input == Input::Changed { "; its file had been rewritten" } else { "" };
+    let unfinished = if run.ends_mid_line { "; ends in mid-line" } else { "" };
     format!(
-        "  run {} ({}): {entries}{lines}; {}{maybe_live}",
+        "  run {} ({}): {entries}{lines}; {}{maybe_live}{rewritten}{unfinished}",
         run.number,
         run.writer,
         runs::describe_ending(run.ending)
@@ -187,6 +219,15 @@ fn to_json(verdict: &Verdict) -> Value {
             "writer": finding.writer(),
         })
     });
+    let earlier_seals = verdict.earlier_seals.iter().map(|seal| {
+        json!({
+            "seal": seal.number,
+            "pack_digest": seal.pack_digest.map(PrefixedSha256::from),
+            "sealed_at": seal.sealed_at,
+            "signed_by": seal.signed_by.map(|key| key.to_string()),
+            "entries": seal.entries,
+        })
+    });
     let thinned =
         verdict.runs.iter().filter_map(|run| run.counts).map(|counts| counts.lines_thinned);
     json!({
@@ -203,6 +244,10 @@ fn to_json(verdict: &Verdict) -> Value {
         "chains": Value::from_iter(chains),
         "runs": Value::from_iter(verdict.runs.iter().map(runs::to_json)),
         "interrupted_runs": Value::from_iter(verdict.runs.iter().filter(|run| run.ending.is_none()).map(|run| run.number)),
+        "signed_by": verdict.signed_by.as_ref().map(|key| key.fingerprint().to_string()),
+        "earlier_seals": Value::from_iter(earlier_seals),
+        "sources_rewritten": sources_rewritten(verdict),
+        "withheld": [],
         "lines_thinned": thinned.fold(0, u64::saturating_add),
     })
 }

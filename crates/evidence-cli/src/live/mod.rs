@@ -1,26 +1,25 @@
 //! Stands between a live agent and whoever reads its output, until the agent ends or we are told to.
 
+mod agent;
 mod pump;
 
-use std::ffi::OsString;
 use std::io::{self, Read};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::process::{Child, ExitStatus};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use evidence_session::{Ending, Recorder, Summary};
+use evidence_session::Ending;
 
-pub(crate) use self::pump::patiently;
+pub(crate) use self::agent::{Agent, LingerArg, seconds};
 use self::pump::{Input, Pump, Task};
+pub(crate) use self::pump::{Sink, patiently};
 use crate::output;
 use crate::platform::{self, Stop};
 
 /// How long input is still read after a signal: an agent that got the same one may have last words.
 pub(crate) const LAST_WORDS: Duration = Duration::from_millis(250);
-/// How long after the child's exit its output may stay open before we say why we are waiting.
-const LINGERING: Duration = Duration::from_secs(1);
 /// How long a signalled command's own children may go on writing after it has gone.
 const WINDING_DOWN: Duration = Duration::from_secs(2);
 const CANNOT_READ: &str = "cannot read the input";
@@ -28,7 +27,7 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) enum Source {
     Stream(Box<dyn Read + Send>),
-    Command { program: OsString, arguments: Vec<OsString> },
+    Command(Agent),
 }
 
 enum Event {
@@ -36,9 +35,10 @@ enum Event {
     Signal(Option<Stop>),
 }
 
-pub(crate) struct Outcome {
-    /// `None` if recording failed, which has been reported.
-    pub(crate) summary: Option<Summary>,
+pub(crate) struct Outcome<S> {
+    /// Given back, to be finished.
+    pub(crate) sink: Option<S>,
+    pub(crate) ending: Ending,
     /// Input or output failed, which has been reported.
     pub(crate) troubled: bool,
 }
@@ -66,42 +66,28 @@ impl Live {
         })
     }
 
-    pub(crate) fn run(
-        self,
-        recorder: Option<Recorder>,
-        source: Source,
-        pass_on: bool,
-        on_failure: impl FnOnce(&evidence_session::Error),
-    ) -> Outcome {
-        let pump = Arc::new(Pump::new(recorder));
+    /// Without a `sink`, the input is only passed on.
+    pub(crate) fn run<S: Sink>(self, sink: Option<S>, source: Source, pass_on: bool) -> Outcome<S> {
+        let pump = Arc::new(Pump::new(sink));
         let ended = self.start_and_supervise(&pump, source, pass_on);
         let ending = ended
-            .inspect_err(|error| output::error(format_args!("{error:#}")))
+            .inspect_err(|error| output::error(output::describe_error(error)))
             .unwrap_or(Ending::InputFailed);
-        Outcome {
-            summary: pump
-                .take_recorder()
-                .and_then(|recorder| recorder.finish(ending).inspect_err(on_failure).ok()),
-            troubled: ending == Ending::InputFailed || pump.output_failed(),
-        }
+        let troubled = ending == Ending::InputFailed || pump.output_failed();
+        Outcome { sink: pump.take_sink(), ending, troubled }
     }
 
     fn start_and_supervise(
         &self,
-        pump: &Arc<Pump>,
+        pump: &Arc<Pump<impl Sink>>,
         source: Source,
         pass_on: bool,
     ) -> Result<Ending> {
-        let (input, child): (Box<dyn Read + Send>, _) = match source {
-            Source::Stream(input) => (input, None),
-            Source::Command { program, arguments } => {
-                // A signal may have come while we waited for the folder.
-                if let Some(ending) = self.stop() {
-                    return Ok(ending);
-                }
-                let child = Command::new(&program).args(arguments).stdout(Stdio::piped()).spawn();
-                let mut child = child.with_context(|| format!("cannot run {program:?}"))?;
-                (Box::new(child.stdout.take().context("the command has no output")?), Some(child))
+        let (input, child, exit_time): (Box<dyn Read + Send>, _, _) = match source {
+            Source::Stream(input) => (input, None, Arc::default()),
+            Source::Command(Agent { child, output }) => {
+                let exit_time = Arc::clone(&output.exited);
+                (Box::new(output), Some(child), exit_time)
             }
         };
         let input = Arc::new(Input::new(input));
@@ -112,20 +98,23 @@ impl Live {
         )?;
 
         let had_child = child.is_some();
-        let (ending, mut ended) = self.supervise(pump, child)?;
+        let (ending, mut ended) = self.supervise(pump, child, &exit_time)?;
         if !ended && pass_on {
             self.start_pumping(pump, &input, Task::Overtake)?;
             ended = self.input_ends_within(LAST_WORDS)?;
         }
         if !ended && had_child {
-            output::warn(
-                "a process still has the command's output open; what it writes now is not recorded",
-            );
+            warn_of_open_output();
         }
         Ok(ending)
     }
 
-    fn start_pumping(&self, pump: &Arc<Pump>, input: &Arc<Input>, task: Task) -> Result<()> {
+    fn start_pumping(
+        &self,
+        pump: &Arc<Pump<impl Sink>>,
+        input: &Arc<Input>,
+        task: Task,
+    ) -> Result<()> {
         let (pump, input, sender) = (Arc::clone(pump), Arc::clone(input), self.sender.clone());
         let work = move || sender.send(Event::InputEnded(pump.run(&input, task))).is_ok();
         std::thread::Builder::new()
@@ -147,11 +136,14 @@ impl Live {
     }
 
     /// Returns when the child is gone and the input has ended, or has had its last words. Tells which.
-    fn supervise(&self, pump: &Pump, mut child: Option<Child>) -> Result<(Ending, bool)> {
+    fn supervise(
+        &self,
+        pump: &Pump<impl Sink>,
+        mut child: Option<Child>,
+        exit_time: &OnceLock<Instant>,
+    ) -> Result<(Ending, bool)> {
         let (mut input, mut stopped, mut exited) = (None, None, None);
-        let (mut give_up_at, mut explain_at) = (None, None);
-        let is_past =
-            |moment: Option<Instant>| moment.is_some_and(|moment| Instant::now() >= moment);
+        let mut give_up_at = None;
         loop {
             match self.events.recv_timeout(TICK) {
                 Ok(Event::InputEnded(ended)) => {
@@ -183,22 +175,22 @@ impl Live {
                     Some((stop, at)) if !stop.may_be_survived() || at.elapsed() < WINDING_DOWN => {
                         give_up_at = Some(Instant::now() + WINDING_DOWN);
                     }
-                    _ => explain_at = Some(Instant::now() + LINGERING),
+                    _ => drop(exit_time.set(Instant::now())),
                 }
             }
-            if input.is_some() || is_past(give_up_at) {
+            if input.is_some() || give_up_at.is_some_and(|moment| Instant::now() >= moment) {
                 let ended = input.transpose().context(CANNOT_READ)?.is_some();
                 let signal = stopped.map(|(stop, _)| Ending::Signal(stop.signal));
                 return Ok((exited.or(signal).unwrap_or(Ending::EndOfInput), ended));
             }
-            if is_past(explain_at) {
-                explain_at = None;
-                output::note(
-                    "the command has ended, but its output has not; recording until it does, or Ctrl-C",
-                );
-            }
         }
     }
+}
+
+fn warn_of_open_output() {
+    output::warn(
+        "a process still has the command's output open; what it writes now is not recorded",
+    );
 }
 
 fn ending_of(status: ExitStatus) -> Ending {

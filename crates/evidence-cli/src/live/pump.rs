@@ -11,9 +11,27 @@ use crate::output;
 
 pub(super) type Input = Mutex<Box<dyn Read + Send>>;
 
+/// Where live input is kept. It announces its own failure, and tells of it again when it is finished.
+pub(crate) trait Sink: Send + 'static {
+    /// Takes the next bytes, cut anywhere.
+    fn record(&mut self, bytes: &[u8]);
+    /// Stores what thinning holds back, since we may be killed next.
+    fn store_held_snapshots(&mut self);
+}
+
+impl Sink for Recorder {
+    fn record(&mut self, bytes: &[u8]) {
+        let _ = Recorder::record(self, bytes);
+    }
+
+    fn store_held_snapshots(&mut self) {
+        let _ = self.sync();
+    }
+}
+
 /// Shared between the threads that read and the thread that ends the run.
-pub(super) struct Pump {
-    recorder: Mutex<Option<Recorder>>,
+pub(super) struct Pump<S> {
+    sink: Mutex<Option<S>>,
     output_failed: AtomicBool,
     /// Input was recorded past a stalled reader, so nothing later may be passed on.
     output_cut: AtomicBool,
@@ -31,24 +49,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Pump {
-    pub(super) fn new(recorder: Option<Recorder>) -> Self {
+impl<S: Sink> Pump<S> {
+    pub(super) fn new(sink: Option<S>) -> Self {
         let (output_failed, output_cut) = Default::default();
-        Self { recorder: Mutex::new(recorder), output_failed, output_cut }
+        Self { sink: Mutex::new(sink), output_failed, output_cut }
     }
 
     /// Ends the recording, but not the passing on.
-    pub(super) fn take_recorder(&self) -> Option<Recorder> {
-        lock(&self.recorder).take()
-    }
-
-    /// A recorder's failure is announced by its own callback, and comes back when it is finished.
-    fn with_recorder<E>(&self, act: impl FnOnce(&mut Recorder) -> Result<(), E>) {
-        let _ = lock(&self.recorder).as_mut().map(act);
+    pub(super) fn take_sink(&self) -> Option<S> {
+        lock(&self.sink).take()
     }
 
     pub(super) fn store_held_snapshots(&self) {
-        self.with_recorder(Recorder::sync);
+        lock(&self.sink).iter_mut().for_each(S::store_held_snapshots);
     }
 
     pub(super) fn output_failed(&self) -> bool {
@@ -65,7 +78,7 @@ impl Pump {
                 return Ok(());
             }
             // Recording first: a reader that stalls must not keep these bytes from the disk.
-            self.with_recorder(|recorder| recorder.record(&buffer[..length]));
+            lock(&self.sink).iter_mut().for_each(|sink| sink.record(&buffer[..length]));
             let was_cut = self.output_cut.fetch_or(task == Task::Overtake, Ordering::Relaxed);
             drop(input);
             match task {
