@@ -2,6 +2,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::agents::{self, Layout};
+use crate::hooks::Hooks;
+
+trait Module: Layout + Hooks {}
+
+impl<T: Layout + Hooks> Module for T {}
 
 /// A coding agent. It prints and parses as its [name](Self::name).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +42,14 @@ impl Agent {
     }
 
     pub(crate) fn layout(self) -> &'static dyn Layout {
+        self.module()
+    }
+
+    pub(crate) fn hooks(self) -> &'static dyn Hooks {
+        self.module()
+    }
+
+    fn module(self) -> &'static dyn Module {
         match self {
             Self::ClaudeCode => &agents::ClaudeCode,
             Self::Codex => &agents::Codex,

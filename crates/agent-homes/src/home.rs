@@ -3,8 +3,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::scan::{self, Scan};
-use crate::{Agent, Session};
+use crate::scan::{self, Found, Scan};
+use crate::{Agent, Session, platform};
 
 /// One user's agents: a home folder, and the variables with which the agents move their folders.
 ///
@@ -18,15 +18,23 @@ use crate::{Agent, Session};
 pub struct Home {
     folder: PathBuf,
     variables: BTreeMap<&'static str, PathBuf>,
+    search_path: Option<OsString>,
+    system_root: PathBuf,
 }
 
 impl Home {
     /// The agents in their usual places under `folder`. This process's environment is not read.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), variables: BTreeMap::new() }
+        Self {
+            folder: folder.into(),
+            variables: BTreeMap::new(),
+            search_path: None,
+            system_root: "/".into(),
+        }
     }
 
-    /// Applies the agents' own variables, such as `CODEX_HOME`. Empty ones and all others are dropped.
+    /// Applies the agents' own variables, such as `CODEX_HOME`, and `PATH`. Empty ones and all others
+    /// are dropped.
     #[must_use]
     pub fn variables(
         mut self,
@@ -34,6 +42,9 @@ impl Home {
     ) -> Self {
         for (name, value) in variables {
             let (name, value) = (name.into(), PathBuf::from(value.into()));
+            if name == "PATH" {
+                self.search_path = Some(value.clone().into());
+            }
             let mut known = Agent::ALL.iter().flat_map(|agent| agent.layout().variables());
             if let Some(name) = known.find(|known| name == **known)
                 && !value.as_os_str().is_empty()
@@ -43,6 +54,22 @@ impl Home {
             }
         }
         self
+    }
+
+    /// Looks for an administrator's settings, such as `etc/codex`, under this folder and not under `/`.
+    #[must_use]
+    pub fn system_root(self, folder: impl Into<PathBuf>) -> Self {
+        Self { system_root: folder.into(), ..self }
+    }
+
+    /// Whether the agent has a folder here, or its program is on the `PATH` that was given.
+    #[must_use]
+    pub fn has(&self, agent: Agent) -> bool {
+        let mut search_path = self.search_path.iter().flat_map(std::env::split_paths);
+        agent.hooks().folders(self).iter().any(|folder| folder.is_dir())
+            || search_path.any(|it| {
+                it.is_absolute() && platform::is_program(&it.join(agent.hooks().program()))
+            })
     }
 
     /// The home folder.
@@ -58,6 +85,18 @@ impl Home {
     /// The folder that a variable names, or else its usual place in the home.
     pub(crate) fn place(&self, variable: &str, usual: &str) -> PathBuf {
         self.variable(variable).map_or_else(|| self.folder.join(usual), Path::to_owned)
+    }
+
+    pub(crate) fn system(&self, path: &str) -> PathBuf {
+        self.system_root.join(path)
+    }
+
+    /// The folder of an administrator's settings, which has another name on macOS.
+    pub(crate) fn managed(&self, name: &str, on_macos: &str) -> PathBuf {
+        match cfg!(target_os = "macos") {
+            true => self.system("Library/Application Support").join(on_macos),
+            false => self.system("etc").join(name),
+        }
     }
 
     /// Lists every agent's session files, at the cost of one `stat` each. It opens none of them.
@@ -76,6 +115,13 @@ impl Home {
     /// # Errors
     /// If the session's files cannot be read, or it was not found and a folder could not be listed.
     pub fn find(&self, agent: Agent, id: &str) -> Result<Option<Session>> {
-        agent.layout().find(&agent.layout().roots(self), id)
+        let roots = agent.layout().roots(self);
+        if let Some(session) = agent.layout().find(&roots, id)? {
+            return Ok(Some(session));
+        }
+        // A renamed file shows its id only inside.
+        let mut scan = Scan::default();
+        scan::walk(agent, &roots, &|_| true, &mut scan);
+        Ok(scan.found.iter().flat_map(Found::sessions).flatten().find(|session| session.id == id))
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the sessions that coding agents keep, and installs hooks in their settings.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
 mod agent;
@@ -6,6 +6,7 @@ mod agents;
 mod error;
 mod file;
 mod home;
+mod hooks;
 mod json;
 mod named;
 mod payload;
@@ -18,6 +19,7 @@ mod stamp;
 pub use agent::{Agent, UnknownAgent};
 pub use error::{Error, ErrorKind};
 pub use home::Home;
+pub use hooks::{Edit, Hook, Obstacle};
 pub use named::sessions_in_file;
 pub use payload::Payload;
 pub use scan::{Found, Scan};

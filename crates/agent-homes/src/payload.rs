@@ -7,9 +7,6 @@ use crate::json;
 
 /// What an agent tells its hook. Pass the id to [`Home::find`](crate::Home::find).
 ///
-/// A payload also names a transcript. That path is left out: anything can run a hook, and Gemini CLI
-/// names a file that it is about to delete.
-///
 /// ```
 /// let payload = agent_homes::Payload::parse(br#"{"session_id":"3f2a","cwd":"/shop"}"#)?;
 /// assert_eq!(payload.session_id, "3f2a");
@@ -22,6 +19,9 @@ pub struct Payload {
     pub session_id: String,
     /// The folder in which the agent says that it is working.
     pub cwd: Option<PathBuf>,
+    /// Where the agent says that the transcript is. This is for messages, and not to be read: anything
+    /// can run a hook, and Gemini CLI may name a file that it is about to delete.
+    pub claimed_path: Option<PathBuf>,
 }
 
 impl Payload {
@@ -34,16 +34,18 @@ impl Payload {
             |problem| Error::new(ErrorKind::Payload, format!("the hook's input {problem}"));
         // Members are left unparsed: a reply that was cut within a character is no valid string.
         let members: json::Members<'_> =
-            json::parse(bytes).map_err(|cause| refuse("is not a JSON object").because(cause))?;
+            json::parse(bytes).map_err(|_| refuse("is not a JSON object"))?;
         let text = |(member, pointer): (&str, &str)| {
             let value: Value = serde_json::from_str(members.get(member)?.get()).ok()?;
             json::text(value.pointer(pointer)?)
         };
         let ids = [("session_id", ""), ("properties", "/sessionID"), ("ctx", "/sessionId")];
         let folders = [("cwd", ""), ("ctx", "/cwd")];
+        let paths = [("transcript_path", ""), ("ctx", "/sessionFile")];
         Ok(Self {
             session_id: ids.into_iter().find_map(text).ok_or_else(|| refuse("names no session"))?,
             cwd: folders.into_iter().find_map(text).map(PathBuf::from),
+            claimed_path: paths.into_iter().find_map(text).map(PathBuf::from),
         })
     }
 }

@@ -50,3 +50,36 @@ pub(crate) fn generation(metadata: &Metadata) -> [u64; 3] {
 pub(crate) fn generation(_: &Metadata) -> [u64; 3] {
     [0; 3]
 }
+
+pub(crate) fn is_program(path: &Path) -> bool {
+    #[cfg(unix)]
+    let may_run = |it: &Metadata| std::os::unix::fs::MetadataExt::mode(it) & 0o111 != 0;
+    #[cfg(not(unix))]
+    let may_run = |_: &Metadata| true;
+    path.metadata().is_ok_and(|it| it.is_file() && may_run(&it))
+}
+
+pub(crate) fn create_private_folders(path: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Gives a file the owner and mode of the one that it replaces.
+pub(crate) fn take_over_access(file: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt as _, fchown};
+        let new = file.metadata()?;
+        if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
+            fchown(file, Some(old.uid()), Some(old.gid()))?;
+        }
+    }
+    file.set_permissions(old.permissions())
+}
+
+/// Makes the names in a folder durable.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}

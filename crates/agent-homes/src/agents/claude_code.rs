@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root, final_uuid, transcript_stem};
+use crate::hooks::settings::{self, Event};
+use crate::hooks::{Hooks, Installed, Mechanism, Obstacle};
 use crate::json::text;
 use crate::session::Claim;
 use crate::source::{Content, MAIN, name};
@@ -102,4 +104,46 @@ fn transcript(file: &File) -> Result<Option<Claim>> {
         Some((id, None)) => Some(Claim::new(id, MAIN, lines)),
         None => file.first_line()?.map(|_| Claim::new(stem, MAIN, lines)),
     })
+}
+
+impl Hooks for ClaudeCode {
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn folders(&self, home: &Home) -> Vec<PathBuf> {
+        vec![folder(home)]
+    }
+
+    fn file(&self, home: &Home, _: &str) -> PathBuf {
+        folder(home).join("settings.json")
+    }
+
+    /// At the end of a session it waits only 1.5 seconds, unless asked.
+    fn mechanism(&self) -> Mechanism {
+        Mechanism::Settings(&[
+            Event { name: "Stop", timeout: None },
+            Event { name: "SubagentStop", timeout: None },
+            Event { name: "SessionEnd", timeout: Some(3) },
+        ])
+    }
+
+    fn obstacles(&self, home: &Home, _: &[Installed]) -> Result<Vec<Obstacle>> {
+        let managed = home.managed("claude-code", "ClaudeCode");
+        let parts =
+            std::fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
+        let parts =
+            parts.map(|it| it.path()).filter(|it| it.extension().is_some_and(|it| it == "json"));
+        let mut switches = vec![(self.file(home, ""), &["disableAllHooks"][..])];
+        for file in parts.chain([managed.join("managed-settings.json")]) {
+            switches.push((file, &["disableAllHooks", "allowManagedHooksOnly"]));
+        }
+        let mut obstacles = Vec::new();
+        for (file, names) in switches {
+            let content = settings::read(&file)?;
+            let set = names.iter().filter(|name| content[**name] == true);
+            obstacles.extend(set.map(|name| settings::switched_off(&file, name)));
+        }
+        Ok(obstacles)
+    }
 }

@@ -10,6 +10,8 @@ use serde_json::value::RawValue;
 use super::{Layout, broken_document};
 use crate::error::Result;
 use crate::file::{File, Root, transcript_stem};
+use crate::hooks::settings::{self, Event};
+use crate::hooks::{Hooks, Installed, Mechanism, Obstacle};
 use crate::json::{self, Members, text};
 use crate::session::Claim;
 use crate::source::{Content, MAIN, name};
@@ -27,7 +29,7 @@ impl Layout for Gemini {
     }
 
     fn variables(&self) -> &'static [&'static str] {
-        &["GEMINI_CLI_HOME"]
+        &["GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"]
     }
 
     fn roots(&self, home: &Home) -> Vec<Arc<Root>> {
@@ -152,4 +154,54 @@ fn cut(document: &[u8]) -> serde_json::Result<Vec<Record>> {
     let (header, messages) = split(document)?;
     let lines = messages.into_iter().map(|message| json::line(message.get()));
     Ok(std::iter::once(header).chain(lines).map(Record::new).collect())
+}
+
+impl Hooks for Gemini {
+    fn program(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn folders(&self, home: &Home) -> Vec<PathBuf> {
+        vec![folder(home)]
+    }
+
+    fn file(&self, home: &Home, _: &str) -> PathBuf {
+        folder(home).join("settings.json")
+    }
+
+    fn mechanism(&self) -> Mechanism {
+        Mechanism::Settings(&[
+            Event { name: "AfterAgent", timeout: None },
+            Event { name: "SessionEnd", timeout: None },
+        ])
+    }
+
+    fn obstacles(&self, home: &Home, installed: &[Installed]) -> Result<Vec<Obstacle>> {
+        let managed = home.managed("gemini-cli", "GeminiCli");
+        let chosen = home.variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").map(Path::to_owned);
+        let system = chosen.unwrap_or_else(|| managed.join("settings.json"));
+        let defaults = system.with_file_name("system-defaults.json");
+        let mut layers = Vec::new();
+        for file in [system, self.file(home, ""), defaults] {
+            layers.push((settings::read(&file)?, file));
+        }
+        // The first layer that has a setting decides.
+        let turned_off_in = |pointer| {
+            let setting = layers.iter().find_map(|(it, file)| Some((it.pointer(pointer)?, file)));
+            setting.filter(|(value, _)| **value == false).map(|(_, file)| file)
+        };
+        let off = turned_off_in("/hooksConfig/enabled");
+        let mut obstacles =
+            Vec::from_iter(off.map(|it| settings::switched_off(it, "hooksConfig.enabled")));
+        for (layer, file) in &layers {
+            let mut listed = layer["hooksConfig"]["disabled"].as_array().into_iter().flatten();
+            if listed.any(|it| installed.iter().any(|hook| hook.entry["command"] == *it)) {
+                obstacles.push(settings::switched_off(file, "hooksConfig.disabled"));
+            }
+        }
+        if turned_off_in("/security/folderTrust/enabled").is_none() {
+            obstacles.push(Obstacle::FolderTrust);
+        }
+        Ok(obstacles)
+    }
 }

@@ -1,4 +1,4 @@
-//! One module for each agent, behind one trait.
+//! One module for each agent, with a [`Layout`] for its sessions and a `Hooks` for its settings.
 
 mod claude_code;
 mod codex;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root, transcript_stem};
+use crate::hooks::{Hooks, Mechanism};
 use crate::json::text;
 use crate::session::Claim;
 use crate::source::{Content, MAIN};
@@ -70,4 +71,31 @@ fn header_id(file: &File) -> Result<Option<String>> {
         .first_line()?
         .filter(|it| it["type"] == "session")
         .and_then(|header| text(&header["id"])))
+}
+
+const PLUGIN: &str = r#"export default (pi) => {
+  for (const event of ["agent_settled", "session_shutdown"]) {
+    pi.on(event, (_, { cwd, sessionManager }) => {
+      tell(sessionManager.getSessionId(), cwd, sessionManager.getSessionFile());
+    });
+  }
+};
+"#;
+
+impl Hooks for Pi {
+    fn program(&self) -> &'static str {
+        "pi"
+    }
+
+    fn folders(&self, home: &Home) -> Vec<PathBuf> {
+        vec![folder(home)]
+    }
+
+    fn file(&self, home: &Home, name: &str) -> PathBuf {
+        folder(home).join(format!("extensions/{name}.js"))
+    }
+
+    fn mechanism(&self) -> Mechanism {
+        Mechanism::Plugin(PLUGIN)
+    }
 }

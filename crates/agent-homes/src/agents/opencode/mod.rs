@@ -12,6 +12,7 @@ pub(crate) use self::database::Rows;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root};
+use crate::hooks::{Hooks, Mechanism};
 use crate::json::{self, text};
 use crate::session::{self, Claim};
 use crate::source::{Content, MAIN};
@@ -120,4 +121,43 @@ fn long_output(part: &[u8]) -> Option<PathBuf> {
     let event: Value = json::parse(part).ok()?;
     let path = event.pointer("/properties/part/state/metadata/outputPath")?.as_str()?;
     Some(Path::new("tool-output").join(Path::new(path).file_name()?))
+}
+
+const PLUGIN: &str = r#"export const KeepSessions = async ({ directory }) => {
+  // Sessions that have changed since they were last idle, which are told of at exit.
+  const changed = new Set();
+  return {
+    event: async ({ event: { type, properties } }) => {
+      const id = properties?.sessionID;
+      if (id && type === "message.updated") changed.add(id);
+      if (id && type === "session.idle") {
+        changed.delete(id);
+        tell(id, directory);
+      }
+    },
+    dispose: async () => changed.forEach((id) => tell(id, directory)),
+  };
+};
+"#;
+
+fn settings_folder(home: &Home) -> PathBuf {
+    home.place("XDG_CONFIG_HOME", ".config").join("opencode")
+}
+
+impl Hooks for Opencode {
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn folders(&self, home: &Home) -> Vec<PathBuf> {
+        vec![data_folder(home), settings_folder(home)]
+    }
+
+    fn file(&self, home: &Home, name: &str) -> PathBuf {
+        settings_folder(home).join(format!("plugins/{name}.js"))
+    }
+
+    fn mechanism(&self) -> Mechanism {
+        Mechanism::Plugin(PLUGIN)
+    }
 }

@@ -1,6 +1,8 @@
 //! Codex: `sessions/Y/M/D/rollout-TIME-ID.jsonl`, or the same in `archived_sessions/`. A subagent has a
 //! rollout of its own, and only its first line says whose it is.
 
+mod trust;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,6 +11,8 @@ use serde_json::Value;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root, ancestor_named, final_uuid, transcript_stem};
+use crate::hooks::settings::Event;
+use crate::hooks::{Hooks, Installed, Mechanism, Obstacle};
 use crate::json::text;
 use crate::session::Claim;
 use crate::source::{Content, MAIN, name};
@@ -144,4 +148,31 @@ fn meta(file: &File) -> Result<Option<Value>> {
         Some(_) => Value::Null,
         None => first,
     }))
+}
+
+impl Hooks for Codex {
+    fn program(&self) -> &'static str {
+        "codex"
+    }
+
+    fn folders(&self, home: &Home) -> Vec<PathBuf> {
+        vec![folder(home)]
+    }
+
+    fn file(&self, home: &Home, _: &str) -> PathBuf {
+        folder(home).join("hooks.json")
+    }
+
+    /// At the end of a session it waits a second, or three at most if asked.
+    fn mechanism(&self) -> Mechanism {
+        Mechanism::Settings(&[
+            Event { name: "Stop", timeout: None },
+            Event { name: "SubagentStop", timeout: None },
+            Event { name: "SessionEnd", timeout: Some(3) },
+        ])
+    }
+
+    fn obstacles(&self, home: &Home, installed: &[Installed]) -> Result<Vec<Obstacle>> {
+        trust::obstacles(home, &folder(home), installed)
+    }
 }

@@ -1,0 +1,63 @@
+use std::fmt;
+use std::path::PathBuf;
+
+/// Why an agent does not run a hook. It displays as a sentence that says what to do.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// The hook, or a part of it, is not in the agent's file.
+    #[non_exhaustive]
+    Missing {
+        /// Where it belongs.
+        file: PathBuf,
+    },
+    /// The hook names a program that is no longer there.
+    #[non_exhaustive]
+    ProgramGone {
+        /// Where it was.
+        program: PathBuf,
+    },
+    /// The hook was installed with other arguments.
+    #[non_exhaustive]
+    OtherCommand {
+        /// What it runs.
+        command: String,
+    },
+    /// A setting of the user's or an administrator's stops it.
+    #[non_exhaustive]
+    SwitchedOff {
+        /// The file with the setting.
+        file: PathBuf,
+        /// The setting's name.
+        setting: String,
+    },
+    /// The user has not approved the hook as it now stands.
+    Unapproved,
+    /// The agent runs hooks only in folders that the user has marked as trusted.
+    FolderTrust,
+}
+
+impl Obstacle {
+    /// Whether the hook runs nowhere, rather than only in some folders.
+    #[must_use]
+    pub fn is_total(&self) -> bool {
+        *self != Self::FolderTrust
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing { file } => write!(f, "the hook is not installed in {}", file.display()),
+            Self::ProgramGone { program } => write!(f, "the hook runs {}, which is gone", program.display()),
+            Self::OtherCommand { command } => write!(f, "the hook has other arguments: {command}"),
+            Self::SwitchedOff { file, setting } => {
+                write!(f, "the hook is switched off by {setting} in {}", file.display())
+            }
+            Self::Unapproved => {
+                f.write_str("the hook is skipped until you trust it: start the agent, and approve its new hooks")
+            }
+            Self::FolderTrust => f.write_str("hooks run only in folders that you have told it to trust"),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Homes laid out as the agents lay them out, in temporary folders.
+#![cfg(unix)]
+
+mod finding;
+mod hooks;
+mod obstacles;
+mod records;
+mod scene;
