@@ -4,6 +4,7 @@ use crate::path::EntryPath;
 /// How the files of one pack differ from those of an earlier one. Each list is sorted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Changes {
     /// Listed only in the later pack.
@@ -14,11 +15,12 @@ pub struct Changes {
     pub changed: Vec<EntryPath>,
 }
 
-impl Changes {
-    pub(crate) fn between(earlier: &Pack, later: &Pack) -> Self {
-        let mut changes = Self::default();
+impl Pack {
+    /// The files that were added, removed and changed between `earlier` and this pack.
+    pub fn changes_since(&self, earlier: &Pack) -> Changes {
+        let mut changes = Changes::default();
         let mut earlier = earlier.entries().iter().peekable();
-        for entry in later.entries() {
+        for entry in self.entries() {
             while let Some(gone) = earlier.next_if(|old| old.path < entry.path) {
                 changes.removed.push(gone.path.clone());
             }
@@ -31,7 +33,9 @@ impl Changes {
         changes.removed.extend(earlier.map(|gone| gone.path.clone()));
         changes
     }
+}
 
+impl Changes {
     /// Whether both packs list the same files with the same contents.
     #[must_use]
     pub fn is_empty(&self) -> bool {

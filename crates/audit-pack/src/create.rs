@@ -1,27 +1,29 @@
 //! Describes a folder.
 
-use std::io;
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use evidence_digest::Sha256Digest;
 
-use crate::error::{Cause, Doing, Result};
+use crate::contents::{Entry, Summary};
+use crate::cursor::Cursor;
+use crate::error::{Cause, Doing, Error, Result};
+use crate::file_kind::FileKind;
 use crate::folder::Folder;
 use crate::format::{self, MANIFEST, MAX_MANIFEST_BYTES};
 use crate::options::CreateOptions;
-use crate::pack::{Contents, Entry, Pack, Summary};
+use crate::pack::Pack;
 use crate::path::{EntryPath, FoundPath};
 use crate::place::Places;
 use crate::platform::Status;
 use crate::progress::{FileProgress, Tracker};
-use crate::report::{FileKind, Unlisted};
-use crate::tree::{Reached, Tree};
+use crate::report::Unlisted;
+use crate::tree::{Tree, still_there};
 use crate::workers::{self, Worker};
 
 /// A new pack, not yet written, and what it could not cover.
 #[derive(Debug, Clone)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Created {
     /// The pack.
@@ -39,40 +41,64 @@ struct Hashed {
     sha256: Sha256Digest,
 }
 
-pub(crate) fn create(folder: &Folder, options: &CreateOptions<'_>) -> Result<Created> {
-    let tree = Tree::open(folder.path())?;
-    let threads = options.hashing.threads();
-    let (paths, skipped) = survey(&tree, threads, &[folder.places()?, folder.default_places()])?;
-    let fallback = options.fallback_summary.as_ref();
-    if fallback.is_none() {
-        check_manifest_early(&tree, &paths)?;
-    }
-    let sizes = match options.hashing.progress() {
-        Some(_) => map_files(&tree, threads, &paths, |worker, _, path| {
-            Ok(still_there(worker.cursor.status(path))?.size)
-        })?,
-        None => vec![0; paths.len()],
-    };
-    let tracker = Tracker::start(options.hashing.progress(), sizes.iter().copied());
-    let manifest = OnceLock::new();
-    let hashed = map_files(&tree, threads, &paths, |worker, index, path| {
-        hash(worker, path, tracker.file(sizes[index]), &manifest)
-    })?;
-    // Only now, so that the pack describes one state that the whole folder was in.
-    map_files(&tree, threads, &paths, |worker, index, path| confirm(worker, path, &hashed[index]))?;
+impl Folder {
+    /// Hashes every regular file into a new pack, and writes nothing.
+    ///
+    /// Leaves out only the pack's own place and the default one, each with its signature and
+    /// temporary files. A file that is appended to meanwhile is packed as it was when opened.
+    ///
+    /// ```
+    /// # use audit_pack::{CreateOptions, Folder, Summary, VerifyOptions};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path();
+    /// std::fs::write(path.join("notes.txt"), "abc")?;
+    /// let options = CreateOptions::new().fallback_summary(Summary::new("run-7", "completed"));
+    /// let pack = Folder::new(path).create(&options)?.pack;
+    /// assert_eq!(pack.entry("notes.txt").map(|entry| entry.bytes), Some(3));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`NoManifest`](crate::ErrorKind::NoManifest) without a session manifest or a
+    /// [fallback](CreateOptions::fallback_summary); [`InvalidName`](crate::ErrorKind::InvalidName)
+    /// for a name that is not UTF-8; [`Changed`](crate::ErrorKind::Changed) if a file changes in
+    /// any other way meanwhile; or anything that cannot be read.
+    pub fn create(&self, options: &CreateOptions<'_>) -> Result<Created, Error> {
+        let tree = Tree::open(&self.location)?;
+        let threads = options.hashing.threads();
+        let (paths, skipped) = survey(&tree, threads, &[self.places()?, self.default_places()])?;
+        let fallback = options.fallback_summary.as_ref();
+        if fallback.is_none() {
+            check_manifest_early(&tree, &paths)?;
+        }
+        let sizes = match options.hashing.progress() {
+            Some(_) => map_files(&tree, threads, &paths, |worker, _, path| {
+                Ok(still_there(worker.cursor.status(path))?.size)
+            })?,
+            None => vec![0; paths.len()],
+        };
+        let tracker = Tracker::start(options.hashing.progress(), sizes.iter().copied());
+        let manifest = OnceLock::new();
+        let hashed = map_files(&tree, threads, &paths, |worker, index, path| {
+            hash(worker, path, tracker.file(sizes[index]), &manifest)
+        })?;
+        // Only now, so that the pack describes one state that the whole folder was in.
+        map_files(&tree, threads, &paths, |worker, index, path| {
+            confirm(worker, path, &hashed[index])
+        })?;
 
-    let manifest = manifest.into_inner().unwrap_or(Err(Cause::NoManifest));
-    let has_manifest = manifest.is_ok();
-    let mut summary =
-        manifest.or_else(|cause| fallback.cloned().ok_or_else(|| tree.error(MANIFEST, cause)))?;
-    if let Some(id) = folder.session_id() {
-        id.clone_into(&mut summary.session_id);
+        let manifest = manifest.into_inner().unwrap_or(Err(Cause::NoManifest));
+        let has_manifest = manifest.is_ok();
+        let mut summary = manifest
+            .or_else(|cause| fallback.cloned().ok_or_else(|| tree.error(MANIFEST, cause)))?;
+        if let Some(id) = &self.session_id {
+            summary.session_id.clone_from(id);
+        }
+        let entry = |(path, Hashed { status, sha256 })| Entry { path, bytes: status.size, sha256 };
+        let entries = paths.into_iter().zip(hashed).map(entry).collect();
+        let pack = Pack::new(summary, entries).map_err(|cause| cause.at(self.path()))?;
+        Ok(Created { pack, skipped, has_manifest })
     }
-    let entry = |(path, Hashed { status, sha256 })| Entry { path, bytes: status.size, sha256 };
-    let entries = paths.into_iter().zip(hashed).map(entry).collect();
-    let pack =
-        now().and_then(|generated_at| Pack::new(Contents { summary, generated_at, entries }));
-    Ok(Created { pack: pack.map_err(|cause| cause.at(folder.path()))?, skipped, has_manifest })
 }
 
 /// The files to pack, and what cannot be packed.
@@ -104,16 +130,13 @@ fn survey(
 fn check_manifest_early(tree: &Tree<'_>, paths: &[EntryPath]) -> Result<()> {
     let check = || {
         let path = paths.iter().find(|path| path.as_str() == MANIFEST).ok_or(Cause::NoManifest)?;
-        check_manifest_size(still_there(tree.cursor().status(path))?.size)
+        check_manifest_size(still_there(Cursor::new(&tree.root).status(path))?.size)
     };
     check().map_err(|cause| tree.error(MANIFEST, cause))
 }
 
 fn check_manifest_size(size: u64) -> Result<(), Cause> {
-    if size > MAX_MANIFEST_BYTES {
-        return Err(Cause::TooLarge { what: "session manifest", size, limit: MAX_MANIFEST_BYTES });
-    }
-    Ok(())
+    format::check_size("session manifest", size, MAX_MANIFEST_BYTES)
 }
 
 fn map_files<T: Send>(
@@ -122,7 +145,7 @@ fn map_files<T: Send>(
     paths: &[EntryPath],
     job: impl Fn(&mut Worker<'_>, usize, &EntryPath) -> Result<T, Cause> + Sync,
 ) -> Result<Vec<T>> {
-    workers::map(tree, threads, paths.len(), |worker, index| {
+    workers::map(&tree.root, threads, paths.len(), |worker, index| {
         job(worker, index, &paths[index]).map_err(|cause| tree.error(&paths[index], cause))
     })
 }
@@ -166,17 +189,4 @@ fn confirm(worker: &mut Worker<'_>, path: &EntryPath, hashed: &Hashed) -> Result
         Some(_) => Err(Cause::Changed("rewritten")),
         None => Err(Cause::Changed("cut short")),
     }
-}
-
-fn still_there<T>(reached: io::Result<Reached<T>>) -> Result<T, Cause> {
-    match reached.doing("open")? {
-        Reached::Is(it) => Ok(it),
-        Reached::Absent => Err(Cause::Changed("removed")),
-        Reached::Blocked(_) => Err(Cause::Changed("replaced")),
-    }
-}
-
-fn now() -> Result<String, Cause> {
-    let now = jiff::Timestamp::try_from(SystemTime::now()).map_err(io::Error::other);
-    Ok(format!("{:.9}", now.doing("read the clock")?.display_with_offset(jiff::tz::Offset::UTC)))
 }

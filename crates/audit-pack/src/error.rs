@@ -1,20 +1,17 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::format::JsonFault;
+use crate::file_kind::Obstacle;
 use crate::path::PathFault;
-use crate::report::FileKind;
-#[cfg(feature = "sign")]
-use crate::sign::KeyFault;
-use crate::text::{excerpt, shown};
+use crate::text::{self, NotText};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why something could not be done. A folder that fails its check is a [`VerifyReport`](crate::VerifyReport).
-#[derive(Debug)]
+///
+/// Neither `Display` nor `Debug` shows a path that looks like a key's text or holds a password.
 pub struct Error(Box<Inner>);
 
-#[derive(Debug)]
 struct Inner {
     path: Option<PathBuf>,
     cause: Cause,
@@ -40,7 +37,7 @@ pub enum ErrorKind {
     NoManifest,
     /// A pack or a session's manifest is past its size limit.
     TooLarge,
-    /// A file has a name that a pack cannot hold.
+    /// A file has a name that a pack cannot hold, or two readers have the same name.
     InvalidName,
     /// A file was removed, replaced, cut or rewritten while the folder was being read.
     Changed,
@@ -68,13 +65,11 @@ pub(crate) enum Cause {
     InvalidPack(JsonFault),
     #[error("not a valid pack: {0}")]
     PackIsNoFile(Obstacle),
-    #[error("not a valid pack: the entry path \"{}\" {fault}", excerpt(path))]
-    EntryPath { path: String, fault: PathFault },
-    #[error("not a valid pack: \"{}\" is listed twice", excerpt(.0))]
+    #[error("not a valid pack: {0:?} is listed twice")]
     ListedTwice(String),
     #[error("the pack has schema_version {0}, and only 1 is supported")]
     UnsupportedVersion(u64),
-    #[error("the pack is of session \"{}\", not \"{}\"", excerpt(found), excerpt(expected))]
+    #[error("the pack is of session {found:?}, not {expected:?}")]
     OtherSession { expected: String, found: String },
     #[error("there is no session manifest")]
     NoManifest,
@@ -84,6 +79,8 @@ pub(crate) enum Cause {
     TooLarge { what: &'static str, size: u64, limit: u64 },
     #[error("cannot be listed in a pack: its name {0}")]
     InvalidName(PathFault),
+    #[error("this name was given twice")]
+    NameRepeated,
     #[error("was {0} while the folder was being read")]
     Changed(&'static str),
     #[error("will not write here: {0}")]
@@ -97,13 +94,50 @@ pub(crate) enum Cause {
     Key(KeyFault),
 }
 
-/// Something of the wrong kind at a file's place, or on the way to it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Obstacle {
-    #[error("it is a {0}")]
-    Itself(FileKind),
-    #[error("a {0} stands in place of its folder")]
-    Parent(FileKind),
+/// What is wrong with a JSON file, in few enough words to show.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum JsonFault {
+    #[error("{0}")]
+    NotText(#[from] NotText),
+    #[error("{0}")]
+    Json(String),
+}
+
+impl From<serde_json::Error> for JsonFault {
+    fn from(error: serde_json::Error) -> Self {
+        // serde quotes a string that it did not expect: escaped, but whole.
+        Self::Json(text::ends(&error.to_string()))
+    }
+}
+
+#[cfg(feature = "sign")]
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum KeyFault {
+    #[error("not a key: {0}")]
+    NotText(#[from] NotText),
+    #[error("not a key: it is larger than 64 KiB")]
+    TooLarge,
+    #[error("not a key in OpenSSH's form: expected {0}")]
+    OtherFormat(&'static str),
+    #[error("this is a private key, and the public key (the `.pub` file) is needed")]
+    PrivateForPublic,
+    #[error("this is a public key, and the private key (the file without `.pub`) is needed")]
+    PublicForPrivate,
+    #[error("the key's type is {}, and only ssh-ed25519 is supported", .0.escape_debug())]
+    Algorithm(String),
+    #[error("expected one public key, and found more lines after it")]
+    SeveralLines,
+    #[error("the key is damaged or cut short")]
+    Damaged,
+    #[error("the key is weak: anyone could make signatures that it accepts")]
+    Weak,
+    #[error("the key needs a passphrase")]
+    PassphraseNeeded,
+    #[cfg(feature = "encrypted-keys")]
+    #[error("wrong passphrase")]
+    WrongPassphrase,
+    #[error("cannot encode the key or signature: {0}")]
+    Encoding(ssh_key::Error),
 }
 
 impl Cause {
@@ -135,15 +169,14 @@ impl Error {
             Cause::Io { .. } => ErrorKind::Io,
             Cause::NoFolder(_) => ErrorKind::NoFolder,
             Cause::NoPack => ErrorKind::NoPack,
-            Cause::InvalidPack(_)
-            | Cause::PackIsNoFile(_)
-            | Cause::EntryPath { .. }
-            | Cause::ListedTwice(_) => ErrorKind::InvalidPack,
+            Cause::InvalidPack(_) | Cause::PackIsNoFile(_) | Cause::ListedTwice(_) => {
+                ErrorKind::InvalidPack
+            }
             Cause::UnsupportedVersion(_) => ErrorKind::UnsupportedVersion,
             Cause::OtherSession { .. } => ErrorKind::OtherSession,
             Cause::NoManifest | Cause::InvalidManifest(_) => ErrorKind::NoManifest,
             Cause::TooLarge { .. } => ErrorKind::TooLarge,
-            Cause::InvalidName(_) => ErrorKind::InvalidName,
+            Cause::InvalidName(_) | Cause::NameRepeated => ErrorKind::InvalidName,
             Cause::Changed(_) => ErrorKind::Changed,
             Cause::Blocked(_) | Cause::Occupied(_) => ErrorKind::Occupied,
             Cause::Busy => ErrorKind::Busy,
@@ -162,7 +195,8 @@ impl Error {
         self.0.path.as_deref()
     }
 
-    /// The operating system's error, where there is one. `Display` already includes it.
+    /// The operating system's error, where there is one. It is also the `source()`, and `Display`
+    /// already includes it.
     #[must_use]
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.0.cause {
@@ -175,10 +209,28 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.path() {
-            Some(path) => write!(f, "{}: {}", shown(path), self.0.cause),
+            Some(path) => write!(f, "{}: {}", text::shown(path), self.0.cause),
             None => self.0.cause.fmt(f),
         }
     }
 }
 
-impl std::error::Error for Error {}
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path().map(text::shown);
+        f.debug_struct("Error").field("path", &path).field("cause", &self.0.cause).finish()
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.io_error()?)
+    }
+}
+
+impl From<Error> for io::Error {
+    /// Keeps the whole message, and the kind of the system's error where there is one.
+    fn from(error: Error) -> Self {
+        Self::new(error.io_error().map_or(io::ErrorKind::Other, Self::kind), error)
+    }
+}

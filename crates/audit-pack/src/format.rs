@@ -4,49 +4,34 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use evidence_digest::Sha256Digest;
 use serde::de::{MapAccess, Visitor, value::MapAccessDeserializer};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::error::Cause;
-use crate::pack::{Contents, Entry, Summary};
-use crate::path::EntryPath;
-use crate::text::{self, NotText};
+use crate::contents::{Contents, Entry, Summary};
+use crate::error::{Cause, JsonFault};
+use crate::text;
 
 const SCHEMA_VERSION: u64 = 1;
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const MAX_PACK_BYTES: u64 = 1 << 30;
 pub(crate) const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum JsonFault {
-    #[error("{0}")]
-    NotText(#[from] NotText),
-    #[error("{}", text::excerpt(&.0.to_string()))]
-    Json(#[from] serde_json::Error),
-}
-
 #[derive(Deserialize)]
 struct Versioned {
     schema_version: u64,
 }
 
-#[derive(Deserialize)]
-struct StoredPack {
+/// The fields are in the order in which they are written.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredPack<'a> {
     schema_version: u64,
     session_id: String,
     generated_at: String,
     status: String,
     turn_count: u64,
     event_count: u64,
-    entries: Vec<Object<StoredEntry>>,
-}
-
-#[derive(Deserialize)]
-struct StoredEntry {
-    path: String,
-    bytes: u64,
-    sha256: Sha256Digest,
+    #[serde(deserialize_with = "objects")]
+    entries: Cow<'a, [Entry]>,
 }
 
 #[derive(Deserialize)]
@@ -82,15 +67,16 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     }
 }
 
+fn objects<'de, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Cow<'a, [Entry]>, D::Error> {
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(|Object(entry)| entry).collect())
+}
+
 fn object<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, JsonFault> {
     Ok(serde_json::from_str::<Object<T>>(text::decode(bytes)?)?.0)
 }
 
-pub(crate) fn check_pack_size(size: u64) -> Result<(), Cause> {
-    if size > MAX_PACK_BYTES {
-        return Err(Cause::TooLarge { what: "pack", size, limit: MAX_PACK_BYTES });
-    }
-    Ok(())
+pub(crate) fn check_size(what: &'static str, size: u64, limit: u64) -> Result<(), Cause> {
+    if size > limit { Err(Cause::TooLarge { what, size, limit }) } else { Ok(()) }
 }
 
 pub(crate) fn parse_manifest(bytes: &[u8]) -> Result<Summary, JsonFault> {
@@ -99,63 +85,45 @@ pub(crate) fn parse_manifest(bytes: &[u8]) -> Result<Summary, JsonFault> {
 }
 
 pub(crate) fn parse_pack(bytes: &[u8]) -> Result<Contents, Cause> {
-    check_pack_size(bytes.len() as u64)?;
+    check_size("pack", bytes.len() as u64, MAX_PACK_BYTES)?;
     // Another version may have another shape, and is then still not a malformed pack.
-    let stored: StoredPack = object(bytes).map_err(|fault| match object(bytes) {
+    let stored: StoredPack<'_> = object(bytes).map_err(|fault| match object(bytes) {
         Ok(Versioned { schema_version }) if schema_version != SCHEMA_VERSION => {
             Cause::UnsupportedVersion(schema_version)
         }
         _ => Cause::InvalidPack(fault),
     })?;
-    if stored.schema_version != SCHEMA_VERSION {
-        return Err(Cause::UnsupportedVersion(stored.schema_version));
-    }
-    let entry = |Object(StoredEntry { path, bytes, sha256 })| match EntryPath::new(path) {
-        Ok(path) => Ok(Entry { path, bytes, sha256 }),
-        Err((path, fault)) => Err(Cause::EntryPath { path, fault }),
-    };
-    let mut entries = stored.entries.into_iter().map(entry).collect::<Result<Vec<_>, _>>()?;
-    entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    if let Some([twice, _]) = entries.array_windows().find(|[a, b]| a.path == b.path) {
-        return Err(Cause::ListedTwice(twice.path.as_str().to_owned()));
-    }
-    let StoredPack { session_id, generated_at, status, turn_count, event_count, .. } = stored;
-    let summary = Summary { session_id, status, turn_count, event_count };
-    Ok(Contents { summary, generated_at, entries })
+    stored.check()
 }
 
 /// The one spelling of a pack that is written.
-pub(crate) fn print_pack(contents: &Contents) -> Vec<u8> {
-    // The layout around one entry takes 128 bytes, and its size at most 20.
-    let room: usize = contents.entries.iter().map(|entry| entry.path.as_str().len() + 148).sum();
-    let mut text = String::with_capacity(room + 512);
-    // Neither a `String` nor these values can fail to format.
-    let _ = write_pack(&mut text, contents);
-    text.into_bytes()
+pub(crate) fn print_pack(contents: &Contents) -> Result<Vec<u8>, Cause> {
+    let bytes = serde_json::to_vec_pretty(&StoredPack::from(contents));
+    let bytes = bytes.map_err(|error| Cause::InvalidPack(error.into()))?;
+    check_size("pack", bytes.len() as u64, MAX_PACK_BYTES).map(|()| bytes)
 }
 
-fn write_pack(out: &mut impl fmt::Write, contents: &Contents) -> fmt::Result {
-    let Contents { summary, generated_at, entries } = contents;
-    writeln!(out, "{{\n  \"schema_version\": {SCHEMA_VERSION},")?;
-    writeln!(out, "  \"session_id\": \"{}\",", escaped(&summary.session_id))?;
-    writeln!(out, "  \"generated_at\": \"{}\",", escaped(generated_at))?;
-    writeln!(out, "  \"status\": \"{}\",", escaped(&summary.status))?;
-    writeln!(out, "  \"turn_count\": {},", summary.turn_count)?;
-    writeln!(out, "  \"event_count\": {},", summary.event_count)?;
-    out.write_str("  \"entries\": [")?;
-    for (index, Entry { path, bytes, sha256 }) in entries.iter().enumerate() {
-        out.write_str(if index == 0 { "\n    {\n" } else { ",\n    {\n" })?;
-        writeln!(out, "      \"path\": \"{}\",", escaped(path.as_str()))?;
-        write!(out, "      \"bytes\": {bytes},\n      \"sha256\": \"{sha256}\"\n    }}")?;
+impl StoredPack<'_> {
+    pub(crate) fn check(self) -> Result<Contents, Cause> {
+        if self.schema_version != SCHEMA_VERSION {
+            return Err(Cause::UnsupportedVersion(self.schema_version));
+        }
+        let Self { session_id, generated_at, status, turn_count, event_count, entries, .. } = self;
+        let mut entries = entries.into_owned();
+        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        if let Some([twice, _]) = entries.array_windows().find(|[a, b]| a.path == b.path) {
+            return Err(Cause::ListedTwice(text::ends(twice.path.as_str())));
+        }
+        let summary = Summary { session_id, status, turn_count, event_count };
+        Ok(Contents { summary, generated_at, entries })
     }
-    out.write_str(if entries.is_empty() { "]\n}" } else { "\n  ]\n}" })
 }
 
-/// What goes between the quotes of a JSON string.
-fn escaped(text: &str) -> Cow<'_, str> {
-    if !text.bytes().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
-        return text.into();
+impl<'a> From<&'a Contents> for StoredPack<'a> {
+    fn from(contents: &'a Contents) -> Self {
+        let Summary { session_id, status, turn_count, event_count } = contents.summary.clone();
+        let (generated_at, entries) = (contents.generated_at.clone(), contents.entries[..].into());
+        let schema_version = SCHEMA_VERSION;
+        Self { schema_version, session_id, generated_at, status, turn_count, event_count, entries }
     }
-    let quoted = serde_json::Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned().into()
 }

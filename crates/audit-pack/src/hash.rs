@@ -47,6 +47,17 @@ impl Buffer {
         let start = self.0.as_ptr().addr().wrapping_neg() % Self::PAGE;
         &mut self.0[start..start + length]
     }
+
+    /// Reads once, at most `length` bytes.
+    fn fill(&mut self, mut source: impl Read, length: usize) -> io::Result<&[u8]> {
+        let room = self.first(length);
+        loop {
+            match source.read(room) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                count => return Ok(&room[..count?]),
+            }
+        }
+    }
 }
 
 pub(crate) struct Reader<'a> {
@@ -77,13 +88,14 @@ impl<'a> Reader<'a> {
     /// Hands the next `length` bytes to `take` in pieces, and says whether there were that many.
     pub(crate) fn read(
         &mut self,
-        mut file: &File,
+        file: &File,
         length: u64,
         mut take: impl FnMut(&[u8]),
     ) -> io::Result<bool> {
         let mut left = length;
         while left > 0 {
             // One digest cannot be shared among threads, but copying from the kernel can be.
+            // That gains over a tenth on one large file: see `1x256MiB` in the benchmarks.
             if left >= WORTH_READING_AHEAD
                 && self.spare.take()
                 && let Some(read) = read_ahead(file, left, &mut take)
@@ -91,15 +103,12 @@ impl<'a> Reader<'a> {
                 self.spare.give();
                 return Ok(read? == left);
             }
-            let room = self.buffer.first(left.min(PIECE as u64) as usize);
-            match file.read(room) {
-                Ok(0) => return Ok(false),
-                Ok(count) => {
-                    take(&room[..count]);
-                    left -= count as u64;
+            match self.buffer.fill(file, left.min(PIECE as u64) as usize)? {
+                [] => return Ok(false),
+                piece => {
+                    take(piece);
+                    left -= piece.len() as u64;
                 }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
             }
         }
         Ok(true)
@@ -115,12 +124,7 @@ fn read_ahead(file: &File, length: u64, take: &mut impl FnMut(&[u8])) -> Option<
             let mut source = file.take(length);
             let fresh = std::iter::repeat_with(Buffer::default).take(PIECES_AHEAD);
             for mut buffer in fresh.chain(used) {
-                let count = loop {
-                    match source.read(buffer.first(PIECE_AHEAD)) {
-                        Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                        count => break count?,
-                    }
-                };
+                let count = buffer.fill(&mut source, PIECE_AHEAD)?.len();
                 if count == 0 || send_full.send((buffer, count)).is_err() {
                     break;
                 }

@@ -7,8 +7,8 @@ use std::io::{self, Seek};
 use evidence_digest::Sha256Hasher;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::contents::Entry;
 use crate::hash::Reader;
-use crate::pack::Entry;
 use crate::report::{Hint, Missing, Unlisted};
 
 /// Whether a file that now has `size` bytes would match with its line ends converted back.

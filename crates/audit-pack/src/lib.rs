@@ -2,12 +2,16 @@
 #![forbid(unsafe_code)]
 
 mod changes;
+mod contents;
 mod create;
+mod cursor;
 mod error;
+mod file_kind;
 mod folder;
 mod format;
 mod hash;
 mod hints;
+mod location;
 mod options;
 mod pack;
 mod path;
@@ -15,6 +19,7 @@ mod place;
 mod platform;
 mod progress;
 mod publish;
+mod readers;
 mod report;
 #[cfg(feature = "sign")]
 mod sign;
@@ -27,14 +32,17 @@ mod write;
 pub use evidence_digest::Sha256Digest;
 
 pub use crate::changes::Changes;
+pub use crate::contents::{Entry, Summary};
 pub use crate::create::Created;
 pub use crate::error::{Error, ErrorKind};
+pub use crate::file_kind::FileKind;
 pub use crate::folder::Folder;
 pub use crate::options::{CreateOptions, VerifyOptions};
-pub use crate::pack::{Entry, Pack, PackBytes, Summary};
+pub use crate::pack::{Pack, PackBytes};
 pub use crate::path::{EntryPath, FoundPath};
 pub use crate::progress::Progress;
-pub use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
+pub use crate::readers::{PackBuilder, PackChecker};
+pub use crate::report::{Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
 #[cfg(feature = "sign")]
 pub use crate::sign::{
     Fingerprint, PublicKey, SecretText, SignatureFault, SignatureVerdict, SigningKey,

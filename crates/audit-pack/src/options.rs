@@ -1,7 +1,7 @@
 use std::fmt;
 use std::num::NonZero;
 
-use crate::pack::Summary;
+use crate::contents::Summary;
 use crate::progress::{Callback, Progress};
 
 /// How files are hashed, whether to create or to verify.

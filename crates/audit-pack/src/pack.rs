@@ -1,48 +1,14 @@
 //! A pack: first its bytes, then what they say.
 
-use std::fmt;
 use std::path::PathBuf;
+use std::time::SystemTime;
+use std::{fmt, io};
 
 use evidence_digest::Sha256Digest;
 
-use crate::changes::Changes;
-use crate::error::{Cause, Error};
+use crate::contents::{Contents, Entry, Summary};
+use crate::error::{Cause, Doing, Error};
 use crate::format;
-use crate::path::EntryPath;
-
-/// What a pack says about its session.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The session's id, or any name for the folder.
-    pub session_id: String,
-    /// Usually `active` or `completed`.
-    pub status: String,
-    /// The number of turns.
-    pub turn_count: u64,
-    /// The number of events.
-    pub event_count: u64,
-}
-
-impl Summary {
-    /// A summary with both counts at zero.
-    #[must_use]
-    pub fn new(session_id: impl Into<String>, status: impl Into<String>) -> Self {
-        Self { session_id: session_id.into(), status: status.into(), turn_count: 0, event_count: 0 }
-    }
-}
-
-/// One file of a pack.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Entry {
-    /// Where the file is in the folder.
-    pub path: EntryPath,
-    /// Its size.
-    pub bytes: u64,
-    /// The digest of its contents.
-    pub sha256: Sha256Digest,
-}
 
 /// The exact bytes of a pack file, not yet parsed.
 ///
@@ -80,6 +46,15 @@ impl PackBytes {
 
     /// Parses the bytes and checks every entry path. Opens no file.
     ///
+    /// ```
+    /// let bytes = audit_pack::PackBytes::new(
+    ///     r#"{"schema_version": 1, "session_id": "run-7", "generated_at": "2026-02-14T08:30:00Z",
+    ///         "status": "completed", "turn_count": 1, "event_count": 2, "entries": []}"#,
+    /// );
+    /// assert_eq!(bytes.parse()?.summary().session_id, "run-7");
+    /// # Ok::<(), audit_pack::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`InvalidPack`](crate::ErrorKind::InvalidPack),
     /// [`UnsupportedVersion`](crate::ErrorKind::UnsupportedVersion), or
@@ -98,15 +73,11 @@ impl fmt::Debug for PackBytes {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Contents {
-    pub(crate) summary: Summary,
-    pub(crate) generated_at: String,
-    /// Sorted by path, with no path twice.
-    pub(crate) entries: Vec<Entry>,
-}
-
 /// A valid pack, with the exact bytes that it was read from or will be written as.
+///
+/// `Display` and `FromStr` keep those bytes. With the feature `serde`, a pack is the same object
+/// as in its file, and comes back in the standard spelling: the digest and signature of a file
+/// that was spelled otherwise will not fit it.
 #[derive(Debug, Clone)]
 pub struct Pack {
     bytes: PackBytes,
@@ -114,15 +85,26 @@ pub struct Pack {
 }
 
 impl Pack {
-    pub(crate) fn new(contents: Contents) -> Result<Self, Cause> {
-        let bytes = format::print_pack(&contents);
-        format::check_pack_size(bytes.len() as u64)?;
-        Ok(Self { bytes: PackBytes::new(bytes), contents })
+    /// A pack made now. The entries are sorted by path, with no path twice.
+    pub(crate) fn new(summary: Summary, entries: Vec<Entry>) -> Result<Self, Cause> {
+        let now = jiff::Timestamp::try_from(SystemTime::now()).map_err(io::Error::other);
+        let now = now.doing("read the clock")?.display_with_offset(jiff::tz::Offset::UTC);
+        Self::print(Contents { summary, generated_at: format!("{now:.9}"), entries })
+    }
+
+    fn print(contents: Contents) -> Result<Self, Cause> {
+        Ok(Self { bytes: PackBytes::new(format::print_pack(&contents)?), contents })
+    }
+
+    /// No spelling of a pack is less than half as long as ours.
+    pub(crate) fn longest_spelling(&self) -> u64 {
+        2 * self.bytes.as_bytes().len() as u64
     }
 
     /// Whether `other` is this pack's file, or the file as it was before someone reformatted it.
     pub(crate) fn is_spelled(&self, other: &[u8]) -> bool {
-        other == self.bytes.as_bytes() || other == format::print_pack(&self.contents)
+        other == self.bytes.as_bytes()
+            || format::print_pack(&self.contents).is_ok_and(|it| it == other)
     }
 
     /// The pack file's exact bytes.
@@ -162,11 +144,6 @@ impl Pack {
         entries.get(entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?)
     }
 
-    /// The files that were added, removed and changed between `earlier` and this pack.
-    pub fn changes_since(&self, earlier: &Pack) -> Changes {
-        Changes::between(earlier, self)
-    }
-
     /// The entries as lines for `sha256sum -c --strict`, to be run in the folder.
     ///
     /// Backslash, LF and CR in a name are escaped as that tool wants. It has no escape for other
@@ -174,6 +151,35 @@ impl Pack {
     #[must_use]
     pub fn checksums(&self) -> String {
         self.entries().iter().map(checksum_line).collect()
+    }
+}
+
+impl fmt::Display for Pack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&String::from_utf8_lossy(self.bytes.as_bytes()))
+    }
+}
+
+impl std::str::FromStr for Pack {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        PackBytes::new(text).parse()
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Pack {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        format::StoredPack::from(&self.contents).serialize(serializer)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de> serde::Deserialize<'de> for Pack {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let contents = format::StoredPack::deserialize(deserializer)?.check();
+        contents.and_then(Self::print).map_err(serde::de::Error::custom)
     }
 }
 

@@ -5,13 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 
-use crate::text::Escaped;
+use crate::text;
 
 /// A path that a pack lists: UTF-8, relative, with `/` between components, and unable to leave
 /// the folder.
 ///
 /// `Display` is safe for a terminal; [`as_str`](Self::as_str) is exact. Paths sort bytewise.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct EntryPath(String);
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]
@@ -31,7 +31,7 @@ pub(crate) enum PathFault {
 }
 
 impl EntryPath {
-    pub(crate) fn check(path: &str) -> Result<(), PathFault> {
+    fn check(path: &str) -> Result<(), PathFault> {
         let bytes = path.as_bytes();
         if bytes.is_empty() {
             Err(PathFault::Empty)
@@ -63,6 +63,14 @@ impl EntryPath {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for EntryPath {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(String::deserialize(deserializer)?).map_err(|(path, fault)| {
+            serde::de::Error::custom(format!("the entry path {path:?} {fault}"))
+        })
+    }
+}
+
 impl AsRef<Path> for EntryPath {
     fn as_ref(&self) -> &Path {
         self.0.as_ref()
@@ -71,7 +79,7 @@ impl AsRef<Path> for EntryPath {
 
 impl fmt::Display for EntryPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Escaped(self.0.as_bytes()).fmt(f)
+        f.pad(&text::escaped(self.0.as_bytes()))
     }
 }
 
@@ -80,7 +88,37 @@ impl fmt::Display for EntryPath {
 ///
 /// `Display` is safe for a terminal and writes other bytes as `\xNN`. Paths sort bytewise.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(from = "StoredPath"))]
 pub struct FoundPath(OsString);
+
+/// A string where that is exact, and otherwise serde's own form of a system's bytes.
+#[cfg(feature = "serde")]
+#[derive(serde::Deserialize)]
+#[serde(untagged)]
+enum StoredPath {
+    Text(String),
+    Bytes(OsString),
+}
+
+#[cfg(feature = "serde")]
+impl From<StoredPath> for FoundPath {
+    fn from(stored: StoredPath) -> Self {
+        match stored {
+            StoredPath::Text(text) => Self(text.into()),
+            StoredPath::Bytes(bytes) => Self(bytes),
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for FoundPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.to_str() {
+            Some(text) => text.serialize(serializer),
+            None => self.0.serialize(serializer),
+        }
+    }
+}
 
 impl FoundPath {
     pub(crate) fn root() -> Self {
@@ -137,6 +175,6 @@ impl PartialOrd for FoundPath {
 
 impl fmt::Display for FoundPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Escaped(self.as_bytes()).fmt(f)
+        f.pad(&text::escaped(self.as_bytes()))
     }
 }

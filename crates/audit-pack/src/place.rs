@@ -5,12 +5,15 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::error::{Cause, Doing, Error, Obstacle, Result};
+use crate::cursor::Cursor;
+use crate::error::{Cause, Doing, Error, Result};
+use crate::file_kind::{FileKind, Obstacle};
+use crate::location::Location;
 use crate::path::FoundPath;
 use crate::platform::{Dir, Opened};
-use crate::report::FileKind;
-use crate::tree::{Cursor, Reached};
 
+pub(crate) const DEFAULT_PACK: &str = "derived/audit-pack.json";
+pub(crate) const DEFAULT_SIGNATURE: &str = "derived/audit-pack.json.sig";
 /// Linux gives up after as many.
 const MAX_LINKS: usize = 40;
 /// A signature by the largest RSA key takes about 6 KiB.
@@ -19,7 +22,7 @@ pub(crate) const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 /// The place of one file, which need not exist.
 pub(crate) struct Place {
     /// As the caller spelled it, for messages.
-    shown: PathBuf,
+    pub(crate) shown: PathBuf,
     /// An existing folder. No link is followed from here on.
     pub(crate) base: PathBuf,
     /// The folders between `base` and the file.
@@ -30,7 +33,7 @@ pub(crate) struct Place {
 }
 
 /// What a place holds.
-pub(crate) enum Held {
+pub(crate) enum Stored {
     Bytes(Vec<u8>),
     TooLarge(u64),
     Nothing,
@@ -39,20 +42,23 @@ pub(crate) enum Held {
 
 impl Place {
     /// A place in the folder itself.
-    pub(crate) fn inside(folder: &Path, between: &str, name: &str) -> Self {
-        let shown = folder.join(between).join(name);
-        let base = folder.to_owned();
+    fn inside(folder: &Location, path: &str) -> Self {
+        let (between, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (shown, base) = (folder.given.join(between).join(name), folder.absolute.clone());
         Self { shown, base, between: between.into(), name: name.into(), inside: true }
     }
 
     /// A place that the caller chose. Links on the way are followed, except inside `folder`.
-    pub(crate) fn chosen(path: &Path, folder: Option<&Path>) -> Result<Self> {
-        Self::resolve(path, folder).doing("resolve the path").map_err(|cause| cause.at(path))
+    pub(crate) fn chosen(path: &Location, folder: Option<&Path>) -> Result<Self> {
+        Self::resolve(path, folder).doing("resolve the path").map_err(|cause| cause.at(&path.given))
     }
 
-    fn resolve(path: &Path, folder: Option<&Path>) -> io::Result<Self> {
+    fn resolve(
+        Location { given: path, absolute }: &Location,
+        folder: Option<&Path>,
+    ) -> io::Result<Self> {
         let folder = folder.map(fs::canonicalize).transpose()?;
-        let resolved = follow_links_outside(path, folder.as_deref())?;
+        let resolved = follow_links_outside(absolute, folder.as_deref())?;
         let names_a_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let (Some(parent), Some(name), false) =
             (resolved.parent(), resolved.file_name(), names_a_folder)
@@ -69,10 +75,6 @@ impl Place {
             name: name.to_owned(),
             inside: folder.is_some(),
         })
-    }
-
-    pub(crate) fn shown(&self) -> &Path {
-        &self.shown
     }
 
     pub(crate) fn error(&self, cause: Cause) -> Error {
@@ -99,34 +101,36 @@ impl Place {
     }
 
     /// Reads a regular file of at most `limit` bytes. Anything else is not even opened.
-    pub(crate) fn read(&self, limit: u64) -> Result<Held> {
+    pub(crate) fn read(&self, limit: u64) -> Result<Stored> {
         self.try_read(limit).doing("read").map_err(|cause| self.error(cause))
     }
 
-    fn try_read(&self, limit: u64) -> io::Result<Held> {
+    fn try_read(&self, limit: u64) -> io::Result<Stored> {
         let open = |dir: &Dir| match dir.status(&self.name)? {
-            Some(status) if status.kind != FileKind::File => Ok(Opened::Other(status.kind)),
+            Some(status) if status.kind != FileKind::File => {
+                Ok(Opened::Blocked(Obstacle::Itself(status.kind)))
+            }
             _ => dir.open_file(&self.name),
         };
         Ok(match Cursor::new(&Dir::open(&self.base)?).reach(&self.between, open)? {
-            Reached::Absent => Held::Nothing,
-            Reached::Blocked(obstacle) => Held::Blocked(obstacle),
-            Reached::Is((_, status)) if status.size > limit => Held::TooLarge(status.size),
-            Reached::Is((file, status)) => {
+            Opened::Absent => Stored::Nothing,
+            Opened::Blocked(obstacle) => Stored::Blocked(obstacle),
+            Opened::Is((_, status)) if status.size > limit => Stored::TooLarge(status.size),
+            Opened::Is((file, status)) => {
                 let mut bytes = Vec::new();
                 bytes.try_reserve_exact(status.size as usize)?;
                 match file.take(limit + 1).read_to_end(&mut bytes)? as u64 {
-                    size if size > limit => Held::TooLarge(size),
-                    _ => Held::Bytes(bytes),
+                    size if size > limit => Stored::TooLarge(size),
+                    _ => Stored::Bytes(bytes),
                 }
             }
         })
     }
 }
 
-/// An absolute path with no `.` or `..`, and no link except inside `folder`.
-fn follow_links_outside(path: &Path, folder: Option<&Path>) -> io::Result<PathBuf> {
-    let mut rest = std::path::absolute(path)?;
+/// The same path with no `.` or `..`, and no link except inside `folder`.
+fn follow_links_outside(absolute: &Path, folder: Option<&Path>) -> io::Result<PathBuf> {
+    let mut rest = absolute.to_owned();
     'restart: for _ in 0..=MAX_LINKS {
         let mut reached = PathBuf::new();
         let mut components = rest.components();
@@ -158,27 +162,20 @@ pub(crate) struct Places {
 }
 
 impl Places {
-    pub(crate) fn default_in(folder: &Path) -> Self {
-        Self {
-            pack: Place::inside(folder, "derived", "audit-pack.json"),
-            signature: Place::inside(folder, "derived", "audit-pack.json.sig"),
-        }
+    pub(crate) fn default_in(folder: &Location) -> Self {
+        let [pack, signature] =
+            [DEFAULT_PACK, DEFAULT_SIGNATURE].map(|it| Place::inside(folder, it));
+        Self { pack, signature }
     }
 
-    pub(crate) fn chosen(pack: &Path, folder: &Path) -> Result<Self> {
+    pub(crate) fn chosen(pack: &Location, folder: &Path) -> Result<Self> {
         Ok(Self {
             pack: Place::chosen(pack, Some(folder))?,
-            signature: Place::chosen(&with_suffix(pack, ".sig"), Some(folder))?,
+            signature: Place::chosen(&pack.with_suffix(".sig"), Some(folder))?,
         })
     }
 
     pub(crate) fn both(&self) -> [&Place; 2] {
         [&self.pack, &self.signature]
     }
-}
-
-pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut path = path.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
 }

@@ -5,14 +5,13 @@ use std::fs::File;
 use std::io;
 
 pub(crate) use self::imp::{Dir, status_of};
-use crate::report::FileKind;
+use crate::file_kind::{FileKind, Obstacle};
 
-/// What was under a name.
+/// What was under a name, or at the end of a path.
 pub(crate) enum Opened<T> {
     Is(T),
     Absent,
-    /// Not the kind that was asked for.
-    Other(FileKind),
+    Blocked(Obstacle),
 }
 
 /// What the file system says about a file. Any write makes it differ, to the clock's precision.
@@ -56,7 +55,7 @@ impl Dir {
         };
         Ok(match status_of(&file)? {
             status if status.kind == FileKind::File => Opened::Is((file, status)),
-            status => Opened::Other(status.kind),
+            status => Opened::Blocked(Obstacle::Itself(status.kind)),
         })
     }
 
@@ -66,7 +65,9 @@ impl Dir {
             return Ok(Opened::Absent);
         }
         match self.status(name) {
-            Ok(Some(status)) if status.kind != kind => Ok(Opened::Other(status.kind)),
+            Ok(Some(status)) if status.kind != kind => {
+                Ok(Opened::Blocked(Obstacle::Itself(status.kind)))
+            }
             _ => Err(error),
         }
     }
@@ -77,7 +78,6 @@ mod imp {
     use std::ffi::OsStr;
     use std::fs::File;
     use std::io;
-    use std::os::fd::OwnedFd;
     use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
@@ -87,16 +87,16 @@ mod imp {
 
     const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
-    pub(crate) struct Dir(OwnedFd);
+    pub(crate) struct Dir(File);
 
     impl Dir {
         /// Follows links: this is for paths that the caller chose.
         pub(crate) fn open(path: &Path) -> io::Result<Self> {
-            Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
+            Ok(Self(fs::open(path, FOLDER, Mode::empty())?.into()))
         }
 
         pub(super) fn raw_open_dir(&self, name: &OsStr) -> io::Result<Self> {
-            Ok(Self(fs::openat(&self.0, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())?))
+            Ok(Self(fs::openat(&self.0, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())?.into()))
         }
 
         pub(super) fn raw_open_file(&self, name: &OsStr) -> io::Result<File> {
@@ -151,8 +151,10 @@ mod imp {
             Ok(fs::unlinkat(&self.0, name, AtFlags::empty())?)
         }
 
+        /// Through `std`, which on macOS asks for `F_FULLFSYNC`. A bare `fsync` there leaves the
+        /// change in the drive's cache.
         pub(crate) fn sync(&self) -> io::Result<()> {
-            Ok(fs::fsync(&self.0)?)
+            self.0.sync_all()
         }
     }
 

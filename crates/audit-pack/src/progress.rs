@@ -6,6 +6,7 @@ pub(crate) type Callback<'a> = dyn Fn(Progress) + Send + Sync + 'a;
 
 /// How far hashing has come. The totals stay the same, and a run that succeeds reaches them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Progress {
     /// Bytes dealt with so far.

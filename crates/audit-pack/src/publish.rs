@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 
-use crate::error::{Cause, Doing, Obstacle, Result};
+use crate::error::{Cause, Doing, Result};
 use crate::place::Place;
 use crate::platform::{self, Dir, Opened, Readers};
 
@@ -12,6 +12,9 @@ use crate::platform::{self, Dir, Opened, Readers};
 ///
 /// It is locked, which tells a live writer's draft from one that a killed writer left behind.
 /// Dropping it removes it.
+///
+/// Not a `tempfile`: the one fixed name is what keeps two writers apart and lets the next run clear
+/// up after a crash, and every step goes through the folder's handle, so none follows a link.
 pub(crate) struct Draft<'a> {
     place: &'a Place,
     dir: Dir,
@@ -106,7 +109,7 @@ fn make_folders(place: &Place) -> Result<Dir, Cause> {
         dir = match dir.open_dir(name).doing("open its folder")? {
             Opened::Is(dir) => dir,
             Opened::Absent => return Err(Cause::Busy),
-            Opened::Other(kind) => return Err(Cause::Blocked(Obstacle::Parent(kind))),
+            Opened::Blocked(obstacle) => return Err(Cause::Blocked(obstacle.on_the_way())),
         };
     }
     Ok(dir)
@@ -115,7 +118,9 @@ fn make_folders(place: &Place) -> Result<Dir, Cause> {
 fn clear_leftover(dir: &Dir, name: &OsStr) -> Result<(), Cause> {
     match dir.open_file(name).doing("open a leftover temporary file")? {
         Opened::Absent => Ok(()),
-        Opened::Other(_) => Err(Cause::Occupied("its `.partial` name is taken by something else")),
+        Opened::Blocked(_) => {
+            Err(Cause::Occupied("its `.partial` name is taken by something else"))
+        }
         Opened::Is((leftover, _)) => {
             lock(dir, name, &leftover)?;
             dir.remove(name).doing("remove a leftover temporary file")

@@ -2,15 +2,17 @@
 
 use std::fmt;
 
-use crate::pack::Summary;
+use crate::contents::Summary;
+use crate::file_kind::FileKind;
 use crate::path::{EntryPath, FoundPath};
-use crate::text::excerpt;
+use crate::text;
 
 /// How a folder compares with a pack. Each list is sorted by path, and no path is in two.
 ///
 /// This says nothing about who made the pack: for that, check its signature or a pinned digest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct VerifyReport {
     /// Listed, and not as the pack describes.
@@ -37,6 +39,7 @@ impl VerifyReport {
 
 /// A listed file that is not as the pack describes.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Mismatch {
     /// The listed path.
@@ -49,6 +52,7 @@ pub struct Mismatch {
 
 /// A listed file that is not there.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Missing {
     /// The listed path.
@@ -59,6 +63,7 @@ pub struct Missing {
 
 /// Something in the folder that the pack does not describe.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Unlisted {
     /// Where it is.
@@ -69,6 +74,8 @@ pub struct Unlisted {
 
 /// How a listed file differs from its entry.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Reason {
     /// It has the listed size and other contents.
@@ -97,6 +104,8 @@ pub enum Reason {
 
 /// An ordinary cause of a failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Hint {
     /// With its CRLF line ends turned back into LF, the file would match.
@@ -111,40 +120,6 @@ pub enum Hint {
     Backslashes(FoundPath),
 }
 
-/// What a name in a folder stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum FileKind {
-    /// A regular file.
-    File,
-    /// A folder.
-    Folder,
-    /// A symbolic link.
-    Symlink,
-    /// A named pipe.
-    Fifo,
-    /// A socket.
-    Socket,
-    /// A block or character device.
-    Device,
-    /// Anything else.
-    Other,
-}
-
-impl fmt::Display for FileKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::File => "file",
-            Self::Folder => "folder",
-            Self::Symlink => "symbolic link",
-            Self::Fifo => "FIFO",
-            Self::Socket => "socket",
-            Self::Device => "device",
-            Self::Other => "special file",
-        })
-    }
-}
-
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -157,8 +132,8 @@ impl fmt::Display for Reason {
             Self::BehindLink => f.write_str("a folder above it is now a symbolic link"),
             Self::Summary(manifest) => write!(
                 f,
-                "intact, but the pack disagrees with its status \"{}\", turn_count {} or event_count {}",
-                excerpt(&manifest.status),
+                "intact, but the pack disagrees with its status {:?}, turn_count {} or event_count {}",
+                text::ends(&manifest.status),
                 manifest.turn_count,
                 manifest.event_count
             ),

@@ -1,14 +1,19 @@
-//! Lists a folder and reaches the files in it, one component at a time.
+//! Lists a folder.
+//!
+//! Not with walkdir, which opens each folder by its whole path: a folder swapped for a link between
+//! being listed and being opened would be followed. Here each is opened from its parent's handle.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::error::{Cause, Doing, Error, Obstacle, Result};
-use crate::path::{EntryPath, FoundPath};
-use crate::platform::{Dir, Opened, Status};
-use crate::report::{FileKind, Unlisted};
+use crate::cursor::Cursor;
+use crate::error::{Cause, Doing, Error, Result};
+use crate::file_kind::FileKind;
+use crate::location::Location;
+use crate::path::FoundPath;
+use crate::platform::{Dir, Opened};
+use crate::report::Unlisted;
 use crate::workers;
 
 const FOLDERS_WORTH_SHARING: usize = 16;
@@ -16,19 +21,13 @@ const FOLDERS_WORTH_SHARING: usize = 16;
 /// An open folder.
 pub(crate) struct Tree<'a> {
     path: &'a Path,
-    root: Dir,
-}
-
-/// What was at the end of a path.
-pub(crate) enum Reached<T> {
-    Is(T),
-    Absent,
-    Blocked(Obstacle),
+    pub(crate) root: Dir,
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn open(path: &'a Path) -> Result<Self> {
-        let root = Dir::open(path).map_err(|error| match error.kind() {
+    pub(crate) fn open(location: &'a Location) -> Result<Self> {
+        let path = &location.given;
+        let root = Dir::open(&location.absolute).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Cause::NoFolder(error),
             _ => Cause::Io { action: "open the folder", error },
         });
@@ -39,16 +38,13 @@ impl<'a> Tree<'a> {
         cause.at(self.path.join(path))
     }
 
-    pub(crate) fn cursor(&self) -> Cursor<'_> {
-        Cursor::new(&self.root)
-    }
-
     /// Everything in the folder at any depth, folders included, sorted by path.
     pub(crate) fn list(&self, threads: usize) -> Result<Vec<Unlisted>> {
         let mut pending = vec![FoundPath::root()];
-        let mut found = self.descend(&mut self.cursor(), &mut pending, FOLDERS_WORTH_SHARING)?;
+        let mut found =
+            self.descend(&mut Cursor::new(&self.root), &mut pending, FOLDERS_WORTH_SHARING)?;
         pending.sort_unstable();
-        let below = workers::map(self, threads, pending.len(), |worker, index| {
+        let below = workers::map(&self.root, threads, pending.len(), |worker, index| {
             let mut found =
                 self.descend(&mut worker.cursor, &mut vec![pending[index].clone()], usize::MAX)?;
             found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
@@ -80,74 +76,19 @@ impl<'a> Tree<'a> {
                 }
                 found.push(Unlisted { path, kind });
             };
-            let listed = cursor.enter(folder.as_ref()).doing("open").and_then(|dir| match dir {
-                Opened::Is(dir) => dir.list(visit).doing("list"),
-                Opened::Absent => Err(Cause::Changed("removed")),
-                Opened::Other(_) => Err(Cause::Changed("replaced")),
-            });
+            let listed = still_there(cursor.enter(folder.as_ref()));
+            let listed = listed.and_then(|dir| dir.list(visit).doing("list"));
             listed.map_err(|cause| self.error(&folder, cause))?;
         }
         Ok(found)
     }
 }
 
-/// Keeps the last folder open, as sorted paths mostly share it. Holds one handle at any depth.
-pub(crate) struct Cursor<'a> {
-    root: &'a Dir,
-    last: Option<(PathBuf, Dir)>,
-}
-
-impl<'a> Cursor<'a> {
-    pub(crate) fn new(root: &'a Dir) -> Self {
-        Self { root, last: None }
+/// For something that the listing found.
+pub(crate) fn still_there<T>(opened: io::Result<Opened<T>>) -> Result<T, Cause> {
+    match opened.doing("open")? {
+        Opened::Is(it) => Ok(it),
+        Opened::Absent => Err(Cause::Changed("removed")),
+        Opened::Blocked(_) => Err(Cause::Changed("replaced")),
     }
-
-    /// `folder` is relative, and has no `.` or `..`.
-    pub(crate) fn enter(&mut self, folder: &Path) -> io::Result<Opened<&Dir>> {
-        if self.last.as_ref().is_none_or(|(last, _)| last.as_os_str() != folder.as_os_str()) {
-            let below_last = |(last, dir)| Some((folder.strip_prefix(last).ok()?, Some(dir)));
-            let (rest, mut reached) =
-                self.last.take().and_then(below_last).unwrap_or((folder, None));
-            for name in rest {
-                match reached.as_ref().unwrap_or(self.root).open_dir(name)? {
-                    Opened::Is(dir) => reached = Some(dir),
-                    Opened::Absent => return Ok(Opened::Absent),
-                    Opened::Other(kind) => return Ok(Opened::Other(kind)),
-                }
-            }
-            self.last = reached.map(|dir| (folder.to_owned(), dir));
-        }
-        Ok(Opened::Is(self.last.as_ref().map_or(self.root, |(_, dir)| dir)))
-    }
-
-    pub(crate) fn open_file(&mut self, path: &EntryPath) -> io::Result<Reached<(File, Status)>> {
-        let (folder, name) = split(path);
-        self.reach(folder, |dir| dir.open_file(name))
-    }
-
-    pub(crate) fn status(&mut self, path: &EntryPath) -> io::Result<Reached<Status>> {
-        let (folder, name) = split(path);
-        self.reach(folder, |dir| Ok(dir.status(name)?.map_or(Opened::Absent, Opened::Is)))
-    }
-
-    pub(crate) fn reach<T>(
-        &mut self,
-        folder: &Path,
-        open: impl FnOnce(&Dir) -> io::Result<Opened<T>>,
-    ) -> io::Result<Reached<T>> {
-        Ok(match self.enter(folder)? {
-            Opened::Absent => Reached::Absent,
-            Opened::Other(kind) => Reached::Blocked(Obstacle::Parent(kind)),
-            Opened::Is(dir) => match open(dir)? {
-                Opened::Is(opened) => Reached::Is(opened),
-                Opened::Absent => Reached::Absent,
-                Opened::Other(kind) => Reached::Blocked(Obstacle::Itself(kind)),
-            },
-        })
-    }
-}
-
-fn split(path: &EntryPath) -> (&Path, &OsStr) {
-    let (folder, name) = path.as_str().rsplit_once('/').unwrap_or(("", path.as_str()));
-    (folder.as_ref(), name.as_ref())
 }

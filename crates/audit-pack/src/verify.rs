@@ -4,19 +4,21 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::Seek;
 
-use crate::error::{Cause, Doing, Obstacle, Result};
+use crate::contents::{Entry, Summary};
+use crate::error::{Cause, Doing, Error, Result};
+use crate::file_kind::{FileKind, Obstacle};
 use crate::folder::Folder;
 use crate::format::{self, MANIFEST, MAX_MANIFEST_BYTES};
 use crate::hash::Reader;
 use crate::hints;
 use crate::options::VerifyOptions;
-use crate::pack::{Entry, Pack, Summary};
+use crate::pack::Pack;
 use crate::path::EntryPath;
-use crate::place::{Held, MAX_SIGNATURE_BYTES, Place};
-use crate::platform;
+use crate::place::{MAX_SIGNATURE_BYTES, Place, Stored};
+use crate::platform::{self, Opened};
 use crate::progress::{FileProgress, Tracker};
-use crate::report::{FileKind, Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
-use crate::tree::{Reached, Tree};
+use crate::report::{Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
+use crate::tree::Tree;
 use crate::workers::{self, Worker};
 
 const ATTEMPTS: usize = 3;
@@ -33,47 +35,68 @@ impl From<Reason> for Outcome {
     }
 }
 
-pub(crate) fn verify(
-    folder: &Folder,
-    pack: &Pack,
-    options: &VerifyOptions<'_>,
-) -> Result<VerifyReport> {
-    folder.check_session(pack)?;
-    let tree = Tree::open(folder.path())?;
-    let entries = pack.entries();
-    // The listing decides what is there, since opening a name can succeed in other letter case.
-    let (kinds, mut unaccounted) = pair_up(entries, tree.list(options.hashing.threads())?);
-    let links = links(entries, &kinds, &unaccounted);
+impl Folder {
+    /// Compares the folder with `pack`, and reports every difference. Writes nothing.
+    ///
+    /// ```
+    /// # use audit_pack::{CreateOptions, Folder, Summary, VerifyOptions};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path();
+    /// # let options = CreateOptions::new().fallback_summary(Summary::new("run-7", "completed"));
+    /// std::fs::write(path.join("notes.txt"), "abc")?;
+    /// let folder = Folder::new(path);
+    /// let pack = folder.create(&options)?.pack;
+    ///
+    /// std::fs::remove_file(path.join("notes.txt"))?;
+    /// let report = folder.verify(&pack, &VerifyOptions::new())?;
+    /// assert!(!report.is_verified());
+    /// assert_eq!(report.missing[0].path.as_str(), "notes.txt");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`OtherSession`](crate::ErrorKind::OtherSession) for the pack of another
+    /// [session](Self::session), or anything that cannot be read.
+    pub fn verify(&self, pack: &Pack, options: &VerifyOptions<'_>) -> Result<VerifyReport, Error> {
+        self.check_session(pack)?;
+        let tree = Tree::open(&self.location)?;
+        let entries = pack.entries();
+        // The listing decides what is there, since opening a name can succeed in other letter case.
+        let (kinds, mut unaccounted) = pair_up(entries, tree.list(options.hashing.threads())?);
+        let links = links(entries, &kinds, &unaccounted);
 
-    let tracker = Tracker::start(options.hashing.progress(), entries.iter().map(|it| it.bytes));
-    let outcomes =
-        workers::map(&tree, options.hashing.threads(), entries.len(), |worker, index| {
-            let entry = &entries[index];
-            let mut progress = tracker.file(entry.bytes);
-            let outcome = match kinds[index] {
-                Some(FileKind::File) => check_file(worker, entry, pack.summary(), &mut progress)
-                    .map_err(|cause| tree.error(&entry.path, cause))?,
-                Some(kind) => Reason::NotAFile(kind).into(),
-                None if is_behind_link(&entry.path, &links) => Reason::BehindLink.into(),
-                None => Outcome::Missing,
-            };
-            progress.finish();
-            Ok(outcome)
-        })?;
+        let tracker = Tracker::start(options.hashing.progress(), entries.iter().map(|it| it.bytes));
+        let outcomes =
+            workers::map(&tree.root, options.hashing.threads(), entries.len(), |worker, index| {
+                let entry = &entries[index];
+                let mut progress = tracker.file(entry.bytes);
+                let outcome = match kinds[index] {
+                    Some(FileKind::File) => {
+                        check_file(worker, entry, pack.summary(), &mut progress)
+                            .map_err(|cause| tree.error(&entry.path, cause))?
+                    }
+                    Some(kind) => Reason::NotAFile(kind).into(),
+                    None if is_behind_link(&entry.path, &links) => Reason::BehindLink.into(),
+                    None => Outcome::Missing,
+                };
+                progress.finish();
+                Ok(outcome)
+            })?;
 
-    let (mut mismatches, mut missing) = (Vec::new(), Vec::new());
-    for (Entry { path, .. }, outcome) in entries.iter().zip(outcomes) {
-        match outcome {
-            Outcome::Intact => {}
-            Outcome::Missing => missing.push(Missing { path: path.clone(), hint: None }),
-            Outcome::Differs(how) => {
-                mismatches.push(Mismatch { path: path.clone(), reason: how.0, hint: how.1 });
+        let (mut mismatches, mut missing) = (Vec::new(), Vec::new());
+        for (Entry { path, .. }, outcome) in entries.iter().zip(outcomes) {
+            match outcome {
+                Outcome::Intact => {}
+                Outcome::Missing => missing.push(Missing { path: path.clone(), hint: None }),
+                Outcome::Differs(how) => {
+                    mismatches.push(Mismatch { path: path.clone(), reason: how.0, hint: how.1 });
+                }
             }
         }
+        excuse_the_pack(self, pack, &mut unaccounted)?;
+        hints::suggest_names(&mut missing, &unaccounted);
+        Ok(VerifyReport { mismatches, missing, unaccounted })
     }
-    excuse_the_pack(folder, pack, &mut unaccounted)?;
-    hints::suggest_names(&mut missing, &unaccounted);
-    Ok(VerifyReport { mismatches, missing, unaccounted })
 }
 
 /// What was found under each entry's path, and what was found under none. Both inputs are sorted.
@@ -120,12 +143,12 @@ fn check_file(
     progress: &mut FileProgress<'_>,
 ) -> Result<Outcome, Cause> {
     let (mut file, mut status) = match worker.cursor.open_file(&entry.path).doing("open")? {
-        Reached::Is(opened) => opened,
-        Reached::Blocked(Obstacle::Itself(kind)) => return Ok(Reason::NotAFile(kind).into()),
-        Reached::Blocked(Obstacle::Parent(FileKind::Symlink)) => {
+        Opened::Is(opened) => opened,
+        Opened::Blocked(Obstacle::Itself(kind)) => return Ok(Reason::NotAFile(kind).into()),
+        Opened::Blocked(Obstacle::Parent(FileKind::Symlink)) => {
             return Ok(Reason::BehindLink.into());
         }
-        Reached::Absent | Reached::Blocked(Obstacle::Parent(_)) => return Ok(Outcome::Missing),
+        Opened::Absent | Opened::Blocked(Obstacle::Parent(_)) => return Ok(Outcome::Missing),
     };
     // Bytes that were read early may have changed by the time the last ones are.
     for _ in 0..ATTEMPTS {
@@ -162,15 +185,17 @@ fn compare(
     if sha256.doing("read")?.ok_or(Cause::Changed("cut short"))? != entry.sha256 {
         return Ok(Reason::Contents.into());
     }
+    let contradiction = is_manifest.then(|| contradiction(&manifest, summary)).flatten();
+    Ok(contradiction.map_or(Outcome::Intact, Outcome::from))
+}
+
+/// Whether an intact `manifest.json` is a session's, and says other than the pack does.
+pub(crate) fn contradiction(manifest: &[u8], summary: &Summary) -> Option<Reason> {
+    let manifest = format::parse_manifest(manifest).ok()?;
     // The id is not compared: VT Code packs the one that it was asked for, whatever the manifest's.
-    if is_manifest
-        && let Ok(manifest) = format::parse_manifest(&manifest)
-        && (&manifest.status, manifest.turn_count, manifest.event_count)
-            != (&summary.status, summary.turn_count, summary.event_count)
-    {
-        return Ok(Reason::Summary(Box::new(manifest)).into());
-    }
-    Ok(Outcome::Intact)
+    let agrees = (&manifest.status, manifest.turn_count, manifest.event_count)
+        == (&summary.status, summary.turn_count, summary.event_count);
+    (!agrees).then(|| Reason::Summary(Box::new(manifest)))
 }
 
 fn explain_size(
@@ -201,10 +226,8 @@ fn excuse_the_pack(folder: &Folder, pack: &Pack, unaccounted: &mut Vec<Unlisted>
     };
     let holds_pack = |place: &Place| -> Result<Option<usize>> {
         let Some(index) = position(place) else { return Ok(None) };
-        // No spelling of a pack is less than half as long as ours.
-        let limit = 2 * pack.bytes().as_bytes().len() as u64;
-        let held = place.read(limit)?;
-        Ok(matches!(held, Held::Bytes(bytes) if pack.is_spelled(&bytes)).then_some(index))
+        let stored = place.read(pack.longest_spelling())?;
+        Ok(matches!(stored, Stored::Bytes(bytes) if pack.is_spelled(&bytes)).then_some(index))
     };
     let mut excused = vec![holds_pack(&in_use.pack)?, position(&in_use.signature)];
     if in_use.pack.path_inside() != default.pack.path_inside()
@@ -214,8 +237,8 @@ fn excuse_the_pack(folder: &Folder, pack: &Pack, unaccounted: &mut Vec<Unlisted>
         // The copy's signature goes with it, unless it differs from the signature in use.
         let signature = default.signature.read(MAX_SIGNATURE_BYTES)?;
         if match (in_use.signature.read(MAX_SIGNATURE_BYTES)?, signature) {
-            (Held::Bytes(in_use), Held::Bytes(other)) => in_use == other,
-            (Held::Nothing, Held::Bytes(_)) => true,
+            (Stored::Bytes(in_use), Stored::Bytes(other)) => in_use == other,
+            (Stored::Nothing, Stored::Bytes(_)) => true,
             _ => false,
         } {
             excused.push(position(&default.signature));

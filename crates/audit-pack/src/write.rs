@@ -1,23 +1,47 @@
 //! Writes a pack and its signature.
 
-use crate::error::{Cause, Result};
+use crate::error::{Cause, Error, Result};
+use crate::folder::Folder;
 use crate::format::{self, MAX_PACK_BYTES};
 use crate::pack::Pack;
-use crate::place::{Held, MAX_SIGNATURE_BYTES, Place, Places};
+use crate::place::{MAX_SIGNATURE_BYTES, Place, Places, Stored};
 use crate::platform::Readers;
 use crate::publish::Draft;
 use crate::text;
 
-pub(crate) const SIGNATURE_BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+const SIGNATURE_BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+
+impl Folder {
+    /// Writes the pack's exact bytes, atomically and durably, and removes an earlier signature.
+    /// The files are replaced, never written into, so other hard links to them keep what they had.
+    ///
+    /// ```
+    /// # use audit_pack::{CreateOptions, Folder, Summary, VerifyOptions};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path();
+    /// # let options = CreateOptions::new().fallback_summary(Summary::new("run-7", "completed"));
+    /// let folder = Folder::new(path);
+    /// let pack = folder.create(&options)?.pack;
+    /// folder.write_pack(&pack)?;
+    /// assert_eq!(folder.read_pack()?.digest(), pack.digest());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Occupied`](crate::ErrorKind::Occupied) if a chosen place holds something other than a
+    /// pack, or a link is in the way; [`Busy`](crate::ErrorKind::Busy) beside another writer; or a
+    /// failed write. The place then holds the earlier pack or the new one, whole, and at worst it
+    /// has no signature.
+    pub fn write_pack(&self, pack: &Pack) -> Result<(), Error> {
+        write(self, pack, None)
+    }
+}
 
 /// At every moment, a signature in its place is the one that was written with the pack beside it.
-pub(crate) fn write(
-    places: &Places,
-    default: &Places,
-    pack: &Pack,
-    signature: Option<&str>,
-) -> Result<()> {
-    check_places(places, default, pack)?;
+pub(crate) fn write(folder: &Folder, pack: &Pack, signature: Option<&str>) -> Result<()> {
+    folder.check_session(pack)?;
+    let places = folder.places()?;
+    check_places(&places, &folder.default_places(), pack)?;
     // Every writer starts both drafts in this order, so holding either one keeps the others out.
     let mut pack_draft = Draft::start(&places.pack, Readers::Owner)?;
     let mut signature_draft = Draft::start(&places.signature, Readers::Owner)?;
@@ -45,7 +69,7 @@ fn check_places(places: &Places, default: &Places, pack: &Pack) -> Result<()> {
     if places.pack.path_inside() == default.pack.path_inside() {
         // The default place is never one of the folder's own files, so a damaged pack may go too.
         return places.both().into_iter().try_for_each(|place| match place.read(0)? {
-            Held::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
+            Stored::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
             _ => Ok(()),
         });
     }
@@ -64,11 +88,11 @@ fn check_chosen(
     refusal: &'static str,
 ) -> Result<()> {
     match place.read(limit)? {
-        Held::Nothing => Ok(()),
+        Stored::Nothing => Ok(()),
         // Such as a name reserved with mktemp.
-        Held::Bytes(bytes) if bytes.is_empty() && place.path_inside().is_none() => Ok(()),
-        Held::Bytes(bytes) if may_go(&bytes) => Ok(()),
-        Held::Bytes(_) | Held::TooLarge(_) => Err(place.error(Cause::Occupied(refusal))),
-        Held::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
+        Stored::Bytes(bytes) if bytes.is_empty() && place.path_inside().is_none() => Ok(()),
+        Stored::Bytes(bytes) if may_go(&bytes) => Ok(()),
+        Stored::Bytes(_) | Stored::TooLarge(_) => Err(place.error(Cause::Occupied(refusal))),
+        Stored::Blocked(obstacle) => Err(place.error(Cause::Blocked(obstacle))),
     }
 }

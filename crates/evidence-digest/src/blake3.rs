@@ -4,6 +4,11 @@ pub struct Blake3Digest([u8; 32]);
 
 impl Blake3Digest {
     /// Hashes `bytes`.
+    ///
+    /// ```
+    /// let digest = evidence_digest::Blake3Digest::of(b"abc");
+    /// assert_eq!(format!("{digest:.8}"), "6437b3ac");
+    /// ```
     #[must_use]
     #[inline]
     pub fn of(bytes: &[u8]) -> Self {

@@ -48,6 +48,30 @@ macro_rules! digest_and_hasher {
             }
         }
 
+        impl core::fmt::LowerHex for $digest {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                crate::hex::write(&self.0, f)
+            }
+        }
+
+        impl AsRef<[u8]> for $digest {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        impl From<[u8; 32]> for $digest {
+            fn from(bytes: [u8; 32]) -> Self {
+                Self(bytes)
+            }
+        }
+
+        impl From<$digest> for [u8; 32] {
+            fn from(digest: $digest) -> Self {
+                digest.0
+            }
+        }
+
         impl TryFrom<&[u8]> for $digest {
             type Error = crate::ParseError;
 

@@ -1,30 +1,18 @@
-use core::fmt;
-
 /// Why some text or bytes are not a digest.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(transparent)]
 pub struct ParseError(pub(crate) Cause);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Cause {
+    #[error("expected 64 hex digits, found {0}")]
     DigitCount(usize),
+    #[error("expected 32 bytes, found {0}")]
     ByteCount(usize),
+    #[error("expected a hex digit, found {found:?} as digit {position}")]
     NotHex { found: char, position: usize },
+    #[error("expected bare hex digits, with no prefix")]
     UnwantedPrefix,
+    #[error("expected `sha256:` before the hex digits")]
     MissingPrefix,
 }
-
-impl fmt::Display for ParseError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Cause::DigitCount(found) => write!(f, "expected 64 hex digits, found {found}"),
-            Cause::ByteCount(found) => write!(f, "expected 32 bytes, found {found}"),
-            Cause::NotHex { found, position } => {
-                write!(f, "expected a hex digit, found {found:?} as digit {position}")
-            }
-            Cause::UnwantedPrefix => f.write_str("expected bare hex digits, with no prefix"),
-            Cause::MissingPrefix => f.write_str("expected `sha256:` before the hex digits"),
-        }
-    }
-}
-
-impl core::error::Error for ParseError {}

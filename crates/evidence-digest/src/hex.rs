@@ -2,41 +2,14 @@ use core::fmt;
 
 use crate::error::{Cause, ParseError};
 
-const DIGITS: &[u8; 16] = b"0123456789abcdef";
-
 pub(crate) fn write(bytes: &[u8; 32], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let mut text = [0; 64];
-    for (pair, byte) in text.chunks_exact_mut(2).zip(bytes) {
-        pair[0] = DIGITS[usize::from(byte >> 4)];
-        pair[1] = DIGITS[usize::from(byte & 0xf)];
-    }
-    f.pad(core::str::from_utf8(&text).map_err(|_| fmt::Error)?)
+    f.pad(const_hex::Buffer::<32>::new().format(bytes))
 }
 
-/// Marks a byte that is no hex digit; any real digit is below it.
-const NOT_HEX: u8 = 0x10;
-
-// A table, because branching on random digits is mispredicted half the time.
-const VALUES: [u8; 256] = {
-    let mut values = [NOT_HEX; 256];
-    let mut value = 0;
-    while value < 16 {
-        values[DIGITS[value] as usize] = value as u8;
-        values[DIGITS[value].to_ascii_uppercase() as usize] = value as u8;
-        value += 1;
-    }
-    values
-};
-
 pub(crate) fn parse(text: &str) -> Result<[u8; 32], ParseError> {
-    let mut bytes = [0; 32];
-    let mut seen = 0;
-    for (byte, pair) in bytes.iter_mut().zip(text.as_bytes().chunks_exact(2)) {
-        let (high, low) = (VALUES[usize::from(pair[0])], VALUES[usize::from(pair[1])]);
-        seen |= high | low;
-        *byte = high << 4 | low;
-    }
-    if text.len() == 64 && seen < NOT_HEX { Ok(bytes) } else { Err(ParseError(diagnose(text))) }
+    // The length also rules out a leading `0x`, which const-hex would skip.
+    let bytes = const_hex::decode_to_array(text).ok().filter(|_| text.len() == 64);
+    bytes.ok_or_else(|| ParseError(diagnose(text)))
 }
 
 fn diagnose(text: &str) -> Cause {

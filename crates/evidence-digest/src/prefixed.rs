@@ -1,7 +1,7 @@
 use core::{fmt, str::FromStr};
 
-use crate::Sha256Digest;
 use crate::error::{Cause, ParseError};
+use crate::sha256::Sha256Digest;
 
 const PREFIX: &str = "sha256:";
 
@@ -20,6 +20,12 @@ impl PrefixedSha256 {
 impl From<Sha256Digest> for PrefixedSha256 {
     fn from(digest: Sha256Digest) -> Self {
         Self(digest)
+    }
+}
+
+impl From<PrefixedSha256> for Sha256Digest {
+    fn from(prefixed: PrefixedSha256) -> Self {
+        prefixed.0
     }
 }
 

@@ -6,6 +6,11 @@ pub struct Sha256Digest([u8; 32]);
 
 impl Sha256Digest {
     /// Hashes `bytes`.
+    ///
+    /// ```
+    /// let digest = evidence_digest::Sha256Digest::of(b"abc");
+    /// assert_eq!(format!("{digest:.8}"), "ba7816bf");
+    /// ```
     #[must_use]
     pub fn of(bytes: &[u8]) -> Self {
         Self(sha2::Sha256::digest(bytes).into())

@@ -36,6 +36,23 @@ fn a_refusal_names_its_cause() {
 }
 
 #[test]
+fn a_leading_0x_is_not_hex() {
+    for text in [format!("0x{ABC}"), format!("0x{}", &ABC[2..])] {
+        assert!(text.parse::<Sha256Digest>().is_err());
+    }
+}
+
+#[test]
+fn a_digest_converts_to_and_from_its_bytes() {
+    let digest = Sha256Digest::of(b"abc");
+    let bytes = <[u8; 32]>::from(digest);
+    assert_eq!((bytes[0], bytes[31], digest.as_ref()), (0xba, 0xad, &bytes[..]));
+    assert_eq!(Sha256Digest::from(bytes), digest);
+    assert_eq!(Sha256Digest::from(PrefixedSha256::from(digest)), digest);
+    assert_eq!(format!("{:x}", Blake3Digest::from(bytes)), ABC);
+}
+
+#[test]
 fn serde_keeps_the_two_spellings_apart() {
     let digest = Sha256Digest::of(b"abc");
     let bare = serde_json::to_string(&digest).unwrap();

@@ -6,92 +6,64 @@ use std::path::Path;
 
 use zeroize::Zeroizing;
 
-use super::{PublicKey, SecretText};
-use crate::error::{Cause, Doing, Error, Result};
-use crate::place::{self, Place};
+use crate::error::{Cause, Doing, Error, KeyFault, Result};
+use crate::location::Location;
+use crate::place::Place;
 use crate::platform::{Dir, Readers};
 use crate::publish::Draft;
-use crate::text::{self, NotText};
 
 const MAX_KEY_BYTES: usize = 64 << 10;
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum KeyFault {
-    #[error("not a key: {0}")]
-    NotText(NotText),
-    #[error("not a key: it is larger than 64 KiB")]
-    TooLarge,
-    #[error("not a key in OpenSSH's form: expected {0}")]
-    OtherFormat(&'static str),
-    #[error("this is a private key, and the public key (the `.pub` file) is needed")]
-    PrivateForPublic,
-    #[error("this is a public key, and the private key (the file without `.pub`) is needed")]
-    PublicForPrivate,
-    #[error("the key's type is {0}, and only ssh-ed25519 is supported")]
-    Algorithm(String),
-    #[error("expected one public key, and found more lines after it")]
-    SeveralLines,
-    #[error("the key is damaged or cut short")]
-    Damaged,
-    #[error("the key is weak: anyone could make signatures that it accepts")]
-    Weak,
-    #[error("the key needs a passphrase")]
-    PassphraseNeeded,
-    #[cfg(feature = "encrypted-keys")]
-    #[error("wrong passphrase")]
-    WrongPassphrase,
-    #[error("cannot encode the key or signature: {0}")]
-    Encoding(ssh_key::Error),
-}
-
 type Parsed<K> = Result<K, KeyFault>;
 
-fn decode<K>(bytes: &[u8], parse: impl FnOnce(&str) -> Parsed<K>) -> Result<K, Cause> {
+fn parse_bounded<K>(bytes: &[u8], parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K, Cause> {
     if bytes.len() > MAX_KEY_BYTES {
         return Err(Cause::Key(KeyFault::TooLarge));
     }
-    text::decode(bytes).map_err(KeyFault::NotText).and_then(parse).map_err(Cause::Key)
+    parse(bytes).map_err(Cause::Key)
 }
 
-pub(super) fn parse_text<K>(bytes: &[u8], parse: impl FnOnce(&str) -> Parsed<K>) -> Result<K> {
-    decode(bytes, parse).map_err(|cause| Error::new(cause, None))
+pub(super) fn parse_text<K>(bytes: &[u8], parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K> {
+    parse_bounded(bytes, parse).map_err(|cause| Error::new(cause, None))
 }
 
 /// A key comes from the caller and not from the evidence, so it may be behind a link or in a pipe.
-pub(super) fn parse_file<K>(path: &Path, parse: impl FnOnce(&str) -> Parsed<K>) -> Result<K> {
+pub(super) fn parse_file<K>(path: &Path, parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K> {
     // Sized up front, since growing would leave copies of a private key behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_KEY_BYTES));
     File::open(path)
         .and_then(|file| file.take(MAX_KEY_BYTES as u64 + 1).read_to_end(&mut bytes))
         .doing("read the key")
-        .and_then(|_| decode(&bytes, parse))
+        .and_then(|_| parse_bounded(&bytes, parse))
         .map_err(|cause| cause.at(path))
 }
 
 /// The private key comes last, so once it is there the pair is whole.
-pub(super) fn write_pair(path: &Path, private: &SecretText, public: &PublicKey) -> Result<()> {
-    let public_path = place::with_suffix(path, ".pub");
-    for path in [path, &public_path] {
+pub(super) fn write_pair(path: &Path, private: &str, public: &str) -> Result<()> {
+    let private_location = Location::new(path);
+    let public_location = private_location.with_suffix(".pub");
+    let public_path = &public_location.given;
+    for path in [path, public_path] {
         // Even one that leads nowhere, which resolving the place would follow.
         if path.is_symlink() {
             return Err(Cause::Occupied("it already exists").at(path));
         }
     }
-    let private_place = Place::chosen(path, None)?;
-    let public_place = Place::chosen(&public_path, None)?;
+    let private_place = Place::chosen(&private_location, None)?;
+    let public_place = Place::chosen(&public_location, None)?;
     let half_written = is_half_written(&private_place, &public_place);
     let half_written = half_written.doing("inspect").map_err(|cause| cause.at(path))?;
 
     let mut private_draft = Draft::start(&private_place, Readers::Owner)?;
     if half_written {
-        fs::remove_file(&public_path).doing("remove").map_err(|cause| cause.at(&public_path))?;
+        fs::remove_file(public_path).doing("remove").map_err(|cause| cause.at(public_path))?;
     }
     let mut public_draft = Draft::start(&public_place, Readers::Everyone)?;
     if path.exists() {
         return Err(Cause::Occupied("it already exists").at(path));
     }
-    private_draft.fill(private.as_str().as_bytes())?;
-    public_draft.fill(format!("{}\n", public.to_openssh()).as_bytes())?;
+    private_draft.fill(private.as_bytes())?;
+    public_draft.fill(format!("{public}\n").as_bytes())?;
     public_draft.link()?;
     if let Err(error) = public_draft.sync_folder().and_then(|()| private_draft.link()) {
         // The first error is the one to report.

@@ -1,18 +1,18 @@
 use std::fmt;
 use std::path::Path;
+use std::str::FromStr;
 
 use ed25519_dalek::VerifyingKey;
-use evidence_digest::Sha256Digest;
-use ssh_key::encoding::base64::{Base64, Base64Unpadded, Encoding};
+use ssh_key::HashAlg;
+use ssh_key::public::{Ed25519PublicKey, KeyData};
 
-use super::encoding::{self, ED25519, Fields};
-use super::key_files::{self, KeyFault};
-use super::signature::{self, SignatureVerdict};
-use crate::error::Error;
-use crate::pack::PackBytes;
-use crate::text;
+use super::key_files;
+use crate::error::{Cause, Error, KeyFault};
+use crate::text::{self, NotText};
 
 /// An Ed25519 public key that is not weak. Two keys are equal whatever their comments.
+///
+/// `Display` and `FromStr` use the line of a `.pub` file.
 #[derive(Clone)]
 pub struct PublicKey {
     pub(super) key: VerifyingKey,
@@ -23,6 +23,7 @@ impl PublicKey {
     /// Parses the line of a `.pub` file: `ssh-ed25519 <base64> [comment]`.
     ///
     /// A byte order mark, CRLF, blank lines and lines that start with `#` make no difference.
+    /// The comment may hold any bytes.
     ///
     /// # Errors
     /// [`InvalidKey`](crate::ErrorKind::InvalidKey), saying what the text is instead.
@@ -38,42 +39,49 @@ impl PublicKey {
         key_files::parse_file(path.as_ref(), Self::parse)
     }
 
-    pub(super) fn parse(text: &str) -> Result<Self, KeyFault> {
-        let is_private =
-            |line: &str| line.starts_with("-----BEGIN") && line.contains("PRIVATE KEY");
-        let first = text.trim_start().lines().next().unwrap_or_default();
-        if is_private(first) || first.starts_with("PuTTY-User-Key-File") {
-            return Err(KeyFault::PrivateForPublic);
-        } else if first.starts_with("----") {
-            return Err(KeyFault::OtherFormat("one `ssh-ed25519 ...` line (see `ssh-keygen -i`)"));
-        }
-        let mut lines =
-            text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
-        let (name, rest) = first_word(lines.next().unwrap_or_default());
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, KeyFault> {
+        let text = String::from_utf8_lossy(bytes);
+        let mut lines = key_lines(&text).map(|(_, line)| line);
+        let line = lines.next().ok_or(NotText::Empty)?;
+        let key = Self::parse_line(line).map_err(|fault| match line {
+            _ if line.starts_with("PuTTY-User-Key-File") => KeyFault::PrivateForPublic,
+            _ if !line.starts_with("----") => fault,
+            _ if line.contains("PRIVATE KEY") => KeyFault::PrivateForPublic,
+            _ => KeyFault::OtherFormat("one `ssh-ed25519 ...` line (see `ssh-keygen -i`)"),
+        })?;
+        lines.next().map_or(Ok(key), |_| Err(KeyFault::SeveralLines))
+    }
+
+    pub(super) fn parse_line(line: &str) -> Result<Self, KeyFault> {
+        let (name, rest) = first_word(line);
         let (base64, comment) = first_word(rest);
-        let blob = Base64::decode_vec(base64).unwrap_or_default();
-        if name != ED25519 {
-            return Err(match Fields(&blob).string() {
-                Some(inner) if inner == name.as_bytes() => KeyFault::Algorithm(text::excerpt(name)),
-                _ => KeyFault::OtherFormat("one line that starts with `ssh-ed25519`"),
-            });
+        // ssh-key takes only single spaces between the words.
+        match ssh_key::PublicKey::from_openssh(&format!("{name} {base64}")) {
+            Ok(parsed) => Self::from_data(parsed.key_data(), comment),
+            Err(_) if name == "ssh-ed25519" => Err(KeyFault::Damaged),
+            Err(_) => Err(KeyFault::OtherFormat(
+                "a line that starts with `ssh-ed25519`, saved as UTF-8 and not UTF-16",
+            )),
         }
-        let bytes = encoding::unwrap_ed25519(&blob).ok_or(KeyFault::Damaged)?;
-        if lines.next().is_some() {
-            return Err(KeyFault::SeveralLines);
-        }
-        match VerifyingKey::from_bytes(&bytes) {
+    }
+
+    pub(super) fn from_data(data: &KeyData, comment: &str) -> Result<Self, KeyFault> {
+        let other_type = || KeyFault::Algorithm(text::ends(data.algorithm().as_str()));
+        match VerifyingKey::from_bytes(&data.ed25519().ok_or_else(other_type)?.0) {
             Ok(key) if key.is_weak() => Err(KeyFault::Weak),
             Ok(key) => Ok(Self { key, comment: one_line(comment) }),
             Err(_) => Err(KeyFault::Damaged),
         }
     }
 
+    pub(super) fn data(&self) -> KeyData {
+        Ed25519PublicKey(*self.as_bytes()).into()
+    }
+
     /// The line of a `.pub` file, without a line end.
     #[must_use]
     pub fn to_openssh(&self) -> String {
-        let line = format!("{ED25519} {} {}", Base64::encode_string(&self.blob()), self.comment);
-        line.trim_end().to_owned()
+        self.to_string()
     }
 
     /// The key as RFC 8032 encodes it.
@@ -85,30 +93,14 @@ impl PublicKey {
     /// The key's fingerprint.
     #[must_use]
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.blob())
+        Fingerprint::of(&self.data())
     }
+}
 
-    /// Checks that this key made `signature`, the contents of a `.sig` file, over `pack`.
-    pub fn verify(&self, pack: &PackBytes, signature: impl AsRef<[u8]>) -> SignatureVerdict {
-        signature::verify(signature.as_ref(), pack, self)
-    }
-
-    /// The key that `signature`, the contents of a `.sig` file, names as its maker. `None` if it
-    /// names no usable Ed25519 key.
-    ///
-    /// Anyone can sign with a key of their own, so this key earns no trust, even if the signature
-    /// [verifies](Self::verify) under it. Use it to show who signed, or to pick among trusted keys.
-    #[must_use]
-    pub fn named_in(signature: impl AsRef<[u8]>) -> Option<Self> {
-        let blob = encoding::unarmour(text::decode(signature.as_ref()).ok()?, "SSH SIGNATURE")?;
-        let signer = Fields(blob.strip_prefix(b"SSHSIG\0\0\0\x01")?).string()?;
-        let key = VerifyingKey::from_bytes(&encoding::unwrap_ed25519(signer)?).ok()?;
-        (!key.is_weak()).then(|| Self { key, comment: String::new() })
-    }
-
-    pub(super) fn blob(&self) -> Vec<u8> {
-        encoding::wrap_ed25519(self.as_bytes())
-    }
+/// The lines that are neither blank nor comments, trimmed, and numbered from 1.
+pub(super) fn key_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -129,25 +121,51 @@ impl PartialEq for PublicKey {
 
 impl Eq for PublicKey {}
 
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = ssh_key::PublicKey::new(self.data(), self.comment.as_str());
+        f.pad(&key.to_openssh().map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self, Error> {
+        Self::from_openssh(line)
+    }
+}
+
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "PublicKey({})", self.fingerprint())
     }
 }
 
-/// Names a key. Prints as `ssh-keygen -l` does: `SHA256:` and 43 characters of base64.
+/// Names a key. Prints and parses as `ssh-keygen -l` does: `SHA256:` and 43 characters of base64.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint(Sha256Digest);
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub struct Fingerprint(ssh_key::Fingerprint);
 
 impl Fingerprint {
-    pub(super) fn of(blob: &[u8]) -> Self {
-        Self(Sha256Digest::of(blob))
+    pub(super) fn of(key: &KeyData) -> Self {
+        Self(key.fingerprint(HashAlg::Sha256))
     }
 }
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("SHA256:{}", Base64Unpadded::encode_string(self.0.as_bytes())))
+        f.pad(&self.0.to_string())
+    }
+}
+
+impl FromStr for Fingerprint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let fault = KeyFault::OtherFormat("a fingerprint: `SHA256:` and 43 characters of base64");
+        let parsed = text.parse().ok().filter(|it: &ssh_key::Fingerprint| it.is_sha256());
+        parsed.map(Self).ok_or_else(|| Error::new(Cause::Key(fault), None))
     }
 }
 

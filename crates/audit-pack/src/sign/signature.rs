@@ -3,20 +3,24 @@
 use std::fmt;
 
 use ed25519_dalek::Signature;
-use ssh_key::{HashAlg, SshSig};
+use ssh_key::encoding::{Decode, Decoder};
+use ssh_key::{Algorithm, SshSig};
 
-use super::encoding::{self, Fields};
+use super::armour::unarmour;
 use super::public_key::{Fingerprint, PublicKey};
-use crate::error::Obstacle;
+use crate::error::Error;
+use crate::folder::Folder;
 use crate::pack::PackBytes;
-use crate::place::{Held, MAX_SIGNATURE_BYTES};
-use crate::text::{self, NotText};
+use crate::place::{MAX_SIGNATURE_BYTES, Stored};
+use crate::text;
 
 pub(super) const NAMESPACE: &str = "audit-pack";
 
 /// Whether the trusted key signed a pack.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum SignatureVerdict {
     /// The key signed exactly these bytes.
@@ -52,84 +56,111 @@ impl fmt::Display for SignatureVerdict {
 }
 
 /// What is wrong with a malformed signature. `Display` says it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct SignatureFault(Fault);
-
-impl fmt::Display for SignatureFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-enum Fault {
-    #[error("{0}")]
-    NoFile(Obstacle),
-    #[error("{0}")]
-    NotText(NotText),
-    #[error("it is larger than 64 KiB")]
-    TooLarge,
-    #[error("it is not base64 between the BEGIN and END lines of an SSH SIGNATURE")]
-    Armour,
-    #[error("its contents are damaged")]
-    Damaged,
-    #[error("it has version {0}, and only 1 is supported")]
-    Version(u32),
-    #[error("it was made for the namespace \"{0}\", not \"{NAMESPACE}\"")]
-    Namespace(String),
-    #[error("its hash is neither sha512 nor sha256")]
-    Hash,
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[error("{0}")]
+pub struct SignatureFault(String);
+
+const TOO_LARGE: &str = "it is larger than 64 KiB";
+
+fn fault(cause: impl ToString) -> SignatureFault {
+    SignatureFault(cause.to_string())
 }
 
-fn malformed(fault: Fault) -> SignatureVerdict {
-    SignatureVerdict::Malformed(SignatureFault(fault))
-}
-
-pub(crate) fn judge(held: &Held, pack: &PackBytes, key: &PublicKey) -> SignatureVerdict {
-    match held {
-        Held::Bytes(signature) => verify(signature, pack, key),
-        Held::Nothing => SignatureVerdict::Absent,
-        Held::TooLarge(_) => malformed(Fault::TooLarge),
-        Held::Blocked(obstacle) => malformed(Fault::NoFile(*obstacle)),
+impl Folder {
+    /// Reads the signature beside the pack, and checks that `key` made it over `pack`.
+    ///
+    /// # Errors
+    /// Only if the signature cannot be read. An absent or bad one is a verdict.
+    pub fn verify_signature(
+        &self,
+        pack: &PackBytes,
+        key: &PublicKey,
+    ) -> Result<SignatureVerdict, Error> {
+        Ok(match self.places()?.signature.read(MAX_SIGNATURE_BYTES)? {
+            Stored::Bytes(signature) => key.verify(pack, signature),
+            Stored::Nothing => SignatureVerdict::Absent,
+            Stored::TooLarge(_) => SignatureVerdict::Malformed(fault(TOO_LARGE)),
+            Stored::Blocked(obstacle) => SignatureVerdict::Malformed(fault(obstacle)),
+        })
     }
 }
 
-pub(super) fn verify(signature: &[u8], pack: &PackBytes, key: &PublicKey) -> SignatureVerdict {
-    try_verify(signature, pack, key).unwrap_or_else(malformed)
+impl PublicKey {
+    /// Checks that this key made `signature`, the contents of a `.sig` file, over `pack`.
+    ///
+    /// ```
+    /// use audit_pack::{PackBuilder, PackBytes, SignatureVerdict, SigningKey, Summary};
+    ///
+    /// let pack = PackBuilder::new(Summary::new("run-7", "completed")).finish()?;
+    /// let key = SigningKey::generate("build server")?;
+    /// let signature = key.sign(&pack)?;
+    ///
+    /// let trusted = key.public_key();
+    /// assert!(trusted.verify(pack.bytes(), &signature).is_verified());
+    /// assert_eq!(trusted.verify(&PackBytes::new("{}"), &signature), SignatureVerdict::Mismatch);
+    /// # Ok::<(), audit_pack::Error>(())
+    /// ```
+    pub fn verify(&self, pack: &PackBytes, signature: impl AsRef<[u8]>) -> SignatureVerdict {
+        let verdict = parse(signature.as_ref()).and_then(|it| self.verify_parsed(pack, &it));
+        verdict.unwrap_or_else(SignatureVerdict::Malformed)
+    }
+
+    /// ssh-key's own check is not strict: it takes points of small order, which Ed25519's strict
+    /// rules refuse.
+    fn verify_parsed(
+        &self,
+        pack: &PackBytes,
+        parsed: &SshSig,
+    ) -> Result<SignatureVerdict, SignatureFault> {
+        if *parsed.public_key() != self.data() {
+            return Ok(SignatureVerdict::OtherKey(Fingerprint::of(parsed.public_key())));
+        } else if parsed.algorithm() != Algorithm::Ed25519 {
+            return Err(fault("its type is not its key's"));
+        }
+        let signature = Signature::from_slice(parsed.signature_bytes()).map_err(fault)?;
+        let signed = SshSig::signed_data(NAMESPACE, parsed.hash_alg(), pack.as_bytes());
+        Ok(match self.key.verify_strict(&signed.map_err(fault)?, &signature) {
+            Ok(()) => SignatureVerdict::Valid,
+            Err(_) => SignatureVerdict::Mismatch,
+        })
+    }
+
+    /// The key that `signature`, the contents of a `.sig` file, names as its maker. `None` unless
+    /// it is a pack's signature and names a usable Ed25519 key.
+    ///
+    /// Anyone can sign with a key of their own, so this key earns no trust, even if the signature
+    /// [verifies](Self::verify) under it. Use it to show who signed, or to pick among trusted keys.
+    #[must_use]
+    pub fn named_in(signature: impl AsRef<[u8]>) -> Option<Self> {
+        Self::from_data(parse(signature.as_ref()).ok()?.public_key(), "").ok()
+    }
 }
 
-fn try_verify(file: &[u8], pack: &PackBytes, key: &PublicKey) -> Result<SignatureVerdict, Fault> {
+fn parse(file: &[u8]) -> Result<SshSig, SignatureFault> {
     if file.len() as u64 > MAX_SIGNATURE_BYTES {
-        return Err(Fault::TooLarge);
+        return Err(fault(TOO_LARGE));
     }
-    let text = text::decode(file).map_err(Fault::NotText)?;
-    let blob = encoding::unarmour(text, "SSH SIGNATURE").ok_or(Fault::Armour)?;
-    let mut fields = Fields(blob.strip_prefix(b"SSHSIG").ok_or(Fault::Damaged)?);
-    match fields.number().ok_or(Fault::Damaged)? {
-        1 => {}
-        version => return Err(Fault::Version(version)),
-    }
-    let strings = [(); 5].map(|()| fields.string());
-    let ([Some(signer), Some(namespace), Some(_reserved), Some(hash), Some(signature)], []) =
-        (strings, fields.0)
-    else {
-        return Err(Fault::Damaged);
+    let blob = unarmour(text::decode(file).map_err(fault)?, "SSH SIGNATURE").ok_or_else(|| {
+        fault("it is not base64 between the BEGIN and END lines of an SSH SIGNATURE")
+    })?;
+    let decode = || {
+        let mut decoder = Decoder::from_bytes(&blob)?;
+        let parsed = SshSig::decode(&mut decoder)?;
+        match parsed.version() {
+            SshSig::VERSION => Ok(decoder.finish(parsed)?),
+            number => Err(ssh_key::Error::Version { number }),
+        }
     };
-    if namespace != NAMESPACE.as_bytes() {
-        return Err(Fault::Namespace(text::excerpt(&String::from_utf8_lossy(namespace))));
+    match decode() {
+        Ok(parsed) if parsed.namespace() == NAMESPACE => Ok(parsed),
+        Ok(parsed) => {
+            let namespace = text::ends(parsed.namespace());
+            Err(fault(format!("it was made for the namespace {namespace:?}, not {NAMESPACE:?}")))
+        }
+        Err(ssh_key::Error::Version { number }) => {
+            Err(fault(format!("it has version {number}, and only 1 is supported")))
+        }
+        Err(_) => Err(fault("its contents are damaged, or of a sort that is not supported")),
     }
-    let hash = match hash {
-        b"sha512" => HashAlg::Sha512,
-        b"sha256" => HashAlg::Sha256,
-        _ => return Err(Fault::Hash),
-    };
-    if signer != key.blob() {
-        return Ok(SignatureVerdict::OtherKey(Fingerprint::of(signer)));
-    }
-    let signature = encoding::unwrap_ed25519(signature).ok_or(Fault::Damaged)?;
-    let signed = SshSig::signed_data(NAMESPACE, hash, pack.as_bytes()).map_err(|_| Fault::Hash)?;
-    Ok(match key.key.verify_strict(&signed, &Signature::from_bytes(&signature)) {
-        Ok(()) => SignatureVerdict::Valid,
-        Err(_) => SignatureVerdict::Mismatch,
-    })
 }

@@ -5,13 +5,14 @@ use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey};
 use zeroize::Zeroizing;
 
-use super::encoding::{self, ED25519, Fields};
-use super::key_files::{self, KeyFault};
+use super::armour::unarmour;
+use super::key_files;
 use super::public_key::{PublicKey, one_line};
 use super::signature::NAMESPACE;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, KeyFault, Result};
+use crate::folder::Folder;
 use crate::pack::Pack;
-use crate::text;
+use crate::{text, write};
 
 /// An Ed25519 private key. Its memory is wiped when it is dropped, and `Debug` does not show it.
 #[derive(Clone)]
@@ -89,7 +90,7 @@ impl SigningKey {
     /// [`Occupied`](crate::ErrorKind::Occupied) if either exists, as nothing is ever overwritten;
     /// or a failed write.
     pub fn write_pair(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        key_files::write_pair(path.as_ref(), &self.to_openssh()?, &self.public)
+        key_files::write_pair(path.as_ref(), self.to_openssh()?.as_str(), &self.public.to_openssh())
     }
 
     /// The public half.
@@ -153,7 +154,7 @@ impl SigningKey {
         key_files::parse_file(path.as_ref(), |text| Self::decrypt(text, passphrase.as_ref()))
     }
 
-    fn decrypt(text: &str, passphrase: &[u8]) -> Result<Self, KeyFault> {
+    fn decrypt(text: &[u8], passphrase: &[u8]) -> Result<Self, KeyFault> {
         let stored = parse(text)?;
         if !stored.is_encrypted() {
             return Self::from_plain(&stored);
@@ -195,32 +196,44 @@ impl SigningKey {
         passphrase: impl AsRef<[u8]>,
     ) -> Result<(), Error> {
         let private = self.to_openssh_with_passphrase(passphrase)?;
-        key_files::write_pair(path.as_ref(), &private, &self.public)
+        key_files::write_pair(path.as_ref(), private.as_str(), &self.public.to_openssh())
     }
 }
 
-fn parse(text: &str) -> Result<PrivateKey, KeyFault> {
-    let Some(blob) = encoding::unarmour(text, "OPENSSH PRIVATE KEY") else {
-        return Err(diagnose(text));
-    };
-    // Before a passphrase is asked for in vain.
-    match algorithm(&blob) {
-        Some(name) if name != ED25519 => Err(KeyFault::Algorithm(text::excerpt(name))),
-        _ => PrivateKey::from_bytes(&blob).map_err(|_| KeyFault::Damaged),
+impl Folder {
+    /// Writes the pack and its signature. The earlier signature is never beside the new pack.
+    ///
+    /// ```
+    /// # use audit_pack::{CreateOptions, Folder, SigningKey, Summary};
+    /// # let dir = tempfile::tempdir()?;
+    /// # let folder = Folder::new(dir.path());
+    /// # let options = CreateOptions::new().fallback_summary(Summary::new("run-7", "completed"));
+    /// let key = SigningKey::generate("build server")?;
+    /// folder.write_signed_pack(&folder.create(&options)?.pack, &key)?;
+    /// assert!(folder.verify_signature(&folder.read_pack()?, key.public_key())?.is_verified());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`write_pack`](Self::write_pack).
+    pub fn write_signed_pack(&self, pack: &Pack, key: &SigningKey) -> Result<(), Error> {
+        write::write(self, pack, Some(&key.sign(pack)?))
     }
 }
 
-fn algorithm(blob: &[u8]) -> Option<&str> {
-    let mut fields = Fields(blob.strip_prefix(b"openssh-key-v1\0")?);
-    let (_cipher, _kdf, _options) = (fields.string()?, fields.string()?, fields.string()?);
-    let _keys = fields.number()?;
-    str::from_utf8(Fields(fields.string()?).string()?).ok()
+fn parse(bytes: &[u8]) -> Result<PrivateKey, KeyFault> {
+    let text = text::decode(bytes)?;
+    let blob = unarmour(text, "OPENSSH PRIVATE KEY").ok_or_else(|| diagnose(text))?;
+    let stored = PrivateKey::from_bytes(&blob).map_err(|_| KeyFault::Damaged)?;
+    // A key of another type is refused before its passphrase is asked for in vain.
+    PublicKey::from_data(stored.public_key().key_data(), "").map(|_| stored)
 }
 
 /// Says what a text is that is not an OpenSSH private key. Never quotes it: it may be a secret.
 fn diagnose(text: &str) -> KeyFault {
     let first = text.trim_start().lines().next().unwrap_or_default();
-    let is_public = matches!(PublicKey::parse(text), Ok(_) | Err(KeyFault::Algorithm(_)));
+    let is_public =
+        matches!(PublicKey::parse(text.as_bytes()), Ok(_) | Err(KeyFault::Algorithm(_)));
     match first.trim_end() {
         _ if is_public || first.contains("PUBLIC KEY") => KeyFault::PublicForPrivate,
         _ if first.starts_with("-----BEGIN OPENSSH PRIVATE KEY") => KeyFault::Damaged,

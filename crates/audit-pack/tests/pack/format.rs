@@ -91,7 +91,7 @@ fn an_unsafe_or_repeated_path_makes_the_pack_invalid() {
     let invalid = |paths, cause| refused(listing(paths).to_string(), ErrorKind::InvalidPack, cause);
     invalid(&[""], "is empty");
     invalid(&["/a"], "is absolute");
-    invalid(&["a\0b"], r#""a\u{0}b" holds a NUL"#);
+    invalid(&["a\0b"], r#""a\0b" holds a NUL"#);
     invalid(&["a", "b", "a"], "\"a\" is listed twice");
     for path in [".", "..", "./a", "../a", "a/.", "a/..", "a/../b", "a/./b", "a//b", "a/"] {
         refused(listing(&[path]).to_string(), ErrorKind::InvalidPack, "component");
@@ -118,8 +118,7 @@ fn a_malformed_pack_names_its_cause() {
     let clean = listing(&["a"]).to_string();
     let edited = |from, to: &str, cause| invalid(clean.replace(from, to).as_bytes(), cause);
     invalid(b" \n", "it is empty");
-    invalid(&utf16(&clean), "UTF-16");
-    invalid(&utf16(&clean)[2..], "UTF-16");
+    invalid(&utf16(&clean), "not UTF-8 at byte 0");
     invalid(b"{\"x\":\"\xe9\"}", "not UTF-8 at byte 6");
     invalid(format!("{clean}{clean}").as_bytes(), "trailing characters");
     invalid(br#"[1,"s","then","active",0,0,[]]"#, "expected an object");

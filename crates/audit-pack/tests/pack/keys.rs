@@ -47,6 +47,17 @@ fn a_key_reads_alike_however_it_was_saved() {
 }
 
 #[test]
+fn a_comment_may_hold_any_bytes() {
+    let every_byte: Vec<u8> = (0..=255).filter(|&byte| byte != b'\n').collect();
+    for comment in [&b"Ren\xe9@pc"[..], b"\xff\xfe", b"-----BEGIN PRIVATE KEY", &every_byte] {
+        let line = [PUBLIC.trim_end().as_bytes(), b" ", comment, b"\r\n"].concat();
+        let key = PublicKey::from_openssh(line).unwrap();
+        assert_eq!(key.fingerprint().to_string(), FINGERPRINT);
+        assert!(!key.to_openssh().contains(char::is_control));
+    }
+}
+
+#[test]
 fn the_wrong_sort_of_key_is_named() {
     invalid(PublicKey::from_openssh(PRIVATE), "this is a private key");
     invalid(PublicKey::from_openssh(include_str!("../keys/rsa.pub")), "type is ssh-rsa");
@@ -65,7 +76,7 @@ fn the_wrong_sort_of_key_is_named() {
     invalid(SigningKey::from_openssh(include_str!("../keys/rsa.pub")), "this is a public key");
     invalid(SigningKey::from_openssh(include_str!("../keys/rsa")), "type is ssh-rsa");
     invalid(SigningKey::from_openssh(include_str!("../keys/ecdsa")), "type is ecdsa-sha2-nistp256");
-    invalid(SigningKey::from_openssh(utf16(PRIVATE)), "UTF-16");
+    invalid(SigningKey::from_openssh(utf16(PRIVATE)), "not UTF-8");
     invalid(SigningKey::from_openssh("-----BEGIN RSA PRIVATE KEY-----\r\n"), "type is RSA");
     invalid(SigningKey::from_openssh("-----BEGIN PRIVATE KEY-----\n"), "OpenSSH's form");
     invalid(SigningKey::from_openssh(&PRIVATE[..200]), "cut short");

@@ -6,10 +6,13 @@ mod create;
 mod format;
 #[cfg(feature = "sign")]
 mod keys;
+mod messages;
 mod places;
+mod readers;
 mod scene;
 #[cfg(feature = "sign")]
 mod signatures;
 mod stock_tools;
+mod text_forms;
 mod verify;
 mod write;

@@ -84,6 +84,18 @@ fn sealing_again_without_the_key_is_caught() {
 }
 
 #[test]
+fn a_backup_made_of_hard_links_is_untouched_by_the_next_write() {
+    let scene = signed_scene();
+    let before = [PACK, SIGNATURE].map(|name| scene.read(name));
+    std::fs::hard_link(scene.at(PACK), scene.outside("pack")).unwrap();
+    std::fs::hard_link(scene.at(SIGNATURE), scene.outside("signature")).unwrap();
+    scene.put("b", "");
+    scene.folder.write_signed_pack(&scene.create(), &key()).unwrap();
+    assert_ne!(scene.read(SIGNATURE), before[1]);
+    assert_eq!(["../pack", "../signature"].map(|name| scene.read(name)), before);
+}
+
+#[test]
 fn the_signature_covers_the_exact_bytes() {
     let scene = signed_scene();
     scene.put(PACK, format!("\u{feff}{}", scene.read(PACK)));
@@ -115,7 +127,7 @@ fn a_key_of_another_type_is_another_key() {
 fn a_malformed_signature_names_its_cause() {
     malformed(verdict(include_str!("../keys/namespace.sig")), "namespace \"file\"");
     malformed(verdict(""), "empty");
-    malformed(verdict(utf16(STOCK)), "UTF-16");
+    malformed(verdict(utf16(STOCK)), "not UTF-8");
     for text in [format!("{STOCK}more"), format!("more\n{STOCK}"), STOCK.repeat(2)] {
         malformed(verdict(text), "BEGIN and END");
     }

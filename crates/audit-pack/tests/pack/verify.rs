@@ -178,7 +178,7 @@ fn names_are_shown_safely_and_given_exactly() {
     let name = "\u{1b}[1A\n\u{202e}\u{9b}'é";
     let scene = Scene::sealed(&[(name, "")]);
     fs::rename(scene.at(name), scene.at(format!("{name}2"))).unwrap();
-    scene.expect(&[r"- \u{1b}[1A\n\u{202e}\u{9b}'é", r"+ \u{1b}[1A\n\u{202e}\u{9b}'é2"]);
+    scene.expect(&[r"- \u{1b}[1A\n\u{202e}\u{9b}\'é", r"+ \u{1b}[1A\n\u{202e}\u{9b}\'é2"]);
     let report = scene.verify();
     assert_eq!(report.missing[0].path.as_str(), name);
     assert_eq!(report.unaccounted[0].path.to_str(), Some(&*format!("{name}2")));
