@@ -1,18 +1,20 @@
 //! What can go wrong around the line filter. Filtering itself never fails.
 
-use std::{fmt, io};
-
-use crate::dialect::Dialect;
+use std::io;
 
 /// A dialect's name was unknown, or [`LineFilter::copy`](crate::LineFilter::copy) could not read or write.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub struct Error(pub(crate) Cause);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
-    UnknownDialect(String),
-    Read(io::Error),
-    Write(io::Error),
+    #[error("unknown dialect {name:?}, expected one of {}", known.join(", "))]
+    UnknownDialect { name: String, known: Vec<&'static str> },
+    #[error("cannot read the input: {0}")]
+    Read(#[source] io::Error),
+    #[error("cannot write the output: {0}")]
+    Write(#[source] io::Error),
 }
 
 /// The kinds of [`Error`].
@@ -32,7 +34,7 @@ impl Error {
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
         match self.0 {
-            Cause::UnknownDialect(_) => ErrorKind::UnknownDialect,
+            Cause::UnknownDialect { .. } => ErrorKind::UnknownDialect,
             Cause::Read(_) => ErrorKind::Read,
             Cause::Write(_) => ErrorKind::Write,
         }
@@ -42,23 +44,8 @@ impl Error {
     #[must_use]
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.0 {
-            Cause::UnknownDialect(_) => None,
+            Cause::UnknownDialect { .. } => None,
             Cause::Read(error) | Cause::Write(error) => Some(error),
         }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Cause::UnknownDialect(name) => {
-                let known: Vec<_> = Dialect::ALL.iter().map(|dialect| dialect.name()).collect();
-                write!(f, "unknown dialect {name:?}, expected one of {}", known.join(", "))
-            }
-            Cause::Read(error) => write!(f, "cannot read the input: {error}"),
-            Cause::Write(error) => write!(f, "cannot write the output: {error}"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}

@@ -18,11 +18,13 @@ mod growth;
 mod harn;
 #[cfg(feature = "json")]
 mod json;
+mod options;
 mod projector;
 mod table;
 
 pub use crate::event::{Event, Snapshot, StreamId};
-pub use crate::projector::{Decision, EventCounts, Projector, ProjectorOptions};
+pub use crate::options::ProjectorOptions;
+pub use crate::projector::{Decision, EventCounts, Projector};
 #[cfg(feature = "json")]
 pub use crate::{
     dialect::{Dialect, DialectRules, LineEvent, LineSnapshot},

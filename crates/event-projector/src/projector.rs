@@ -4,41 +4,16 @@ use std::fmt;
 
 use crate::event::{Event, Snapshot};
 use crate::growth::{Growth, Step};
+use crate::options::ProjectorOptions;
 use crate::table::Table;
-
-/// How much a projector may track. Past either limit, the least recently observed stream is forgotten.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[must_use]
-pub struct ProjectorOptions {
-    pub(crate) max_streams: usize,
-    pub(crate) max_id_bytes: usize,
-}
-
-impl ProjectorOptions {
-    /// Harn's limits: 1,024 streams and 256 KiB of ids.
-    pub const fn new() -> Self {
-        Self { max_streams: 1024, max_id_bytes: 256 << 10 }
-    }
-
-    /// Sets how many streams are tracked at once. With 0, every snapshot is kept.
-    pub const fn max_streams(self, max_streams: usize) -> Self {
-        Self { max_streams, ..self }
-    }
-
-    /// Sets the total length of the tracked session and call ids. A pair longer than this is never tracked.
-    pub const fn max_id_bytes(self, max_id_bytes: usize) -> Self {
-        Self { max_id_bytes, ..self }
-    }
-}
-
-impl Default for ProjectorOptions {
-    fn default() -> Self {
-        Self::new()
-    }
-}
 
 /// Whether a durable sink should store an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[must_use]
 pub enum Decision {
     /// Store it.
@@ -57,6 +32,7 @@ impl Decision {
 
 /// What a projector has seen and kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct EventCounts {
     /// Events of every kind.

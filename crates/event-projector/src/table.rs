@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use hashbrown::HashTable;
 
 use crate::event::StreamId;
-use crate::projector::ProjectorOptions;
+use crate::options::ProjectorOptions;
 
 pub(crate) struct Table<T> {
     limits: ProjectorOptions,

@@ -15,6 +15,11 @@ use crate::error::{Cause, Error};
 
 /// A choice among the built-in dialects. For another agent, implement [`DialectRules`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Dialect {
     /// All of them, each line being recognised by its fields.
@@ -30,7 +35,7 @@ pub enum Dialect {
     Acp,
     /// opencode's event bus, bare or as server-sent events.
     Opencode,
-    /// VT Code's harness events.
+    /// VT Code's events, from its harness or from `exec`.
     Vtcode,
 }
 
@@ -79,6 +84,9 @@ impl FromStr for Dialect {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::ALL.iter().find(|dialect| dialect.name().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| Error(Cause::UnknownDialect(name.to_owned())))
+        found.copied().ok_or_else(|| {
+            let known = Self::ALL.iter().map(|dialect| dialect.name()).collect();
+            Error(Cause::UnknownDialect { name: name.to_owned(), known })
+        })
     }
 }

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use crate::event::Representation;
-use crate::json::Json;
+use crate::json::{Json, Kind};
+
+const MAX_STAMP_BYTES: usize = 64;
 
 /// Recognises one agent's lines. Add it with [`FilterOptions::rules`](crate::FilterOptions::rules).
 ///
@@ -45,8 +47,8 @@ pub struct LineSnapshot<'a> {
     pub(crate) growing: Json<'a>,
     pub(crate) representation: Representation,
     pub(crate) ignored: Vec<Json<'a>>,
-    /// A value that repeats another part of the line byte for byte.
-    pub(crate) copy: Option<Json<'a>>,
+    /// Values that hold no text of their own: stamps, and exact copies of another part of the line.
+    pub(crate) skipped: Vec<Json<'a>>,
 }
 
 impl<'a> LineSnapshot<'a> {
@@ -64,7 +66,7 @@ impl<'a> LineSnapshot<'a> {
             growing,
             representation: Representation::Text,
             ignored: Vec::new(),
-            copy: None,
+            skipped: Vec::new(),
         }
     }
 
@@ -73,17 +75,31 @@ impl<'a> LineSnapshot<'a> {
     /// Its numbers, booleans, keys and shape no longer count as metadata. Nor does a string in it
     /// that the growing string contains. Any other string still counts, so that its text is not lost.
     pub fn ignore(mut self, value: Json<'a>) -> Self {
-        self.ignored.push(value);
+        if value.kind() != Kind::Absent {
+            self.ignored.push(value);
+        }
         self
     }
 
     /// As [`ignore`](Self::ignore), for a value that usually repeats `original`.
     pub(super) fn ignore_copy(self, value: Json<'a>, original: Json<'a>) -> Self {
-        if value.source() == original.source() {
-            Self { copy: Some(value), ..self }
-        } else {
-            self.ignore(value)
+        if value.source() == original.source() { self.skip(value) } else { self.ignore(value) }
+    }
+
+    /// As [`ignore`](Self::ignore), for an update's own id or time. One short word is no text to
+    /// be kept, even though it is a string that the growing one does not contain.
+    pub(super) fn ignore_stamp(self, value: Json<'a>) -> Self {
+        let word = value.source().trim_matches('"');
+        let is_stamp = word.len() <= MAX_STAMP_BYTES
+            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-+:.".contains(&byte));
+        if is_stamp { self.skip(value) } else { self.ignore(value) }
+    }
+
+    fn skip(mut self, value: Json<'a>) -> Self {
+        if value.kind() != Kind::Absent {
+            self.skipped.push(value);
         }
+        self
     }
 
     /// Compares the growing value as JSON, whatever its type.

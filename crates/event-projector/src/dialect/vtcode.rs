@@ -1,4 +1,4 @@
-//! VT Code's harness resends a whole item each time it changes.
+//! VT Code resends a whole message, or a call's whole arguments, each time they change.
 
 use super::rules::{DialectRules, LineEvent, LineSnapshot, first_string};
 use crate::json::Json;
@@ -10,18 +10,22 @@ pub(super) struct Vtcode;
 
 impl DialectRules for Vtcode {
     fn read<'a>(&self, line: Json<'a>) -> Option<LineEvent<'a>> {
-        // Codex has the same event names, without this wrapper, for updates that are not cumulative.
-        if !line.get("schema_version").is_set() {
-            return None;
-        }
-        let event = line.get("event");
+        let is_wrapped = line.get("schema_version").is_set();
+        let event = if is_wrapped { line.get("event") } else { line };
         let (kind, item) = (event.get("type"), event.get("item"));
         if kind.is("thread.completed") {
             return Some(LineEvent::EndSession(THREAD.into()));
         }
-        let call = item.get("id").as_str()?;
-        Some(match first_string(item, &["text", "output", "arguments"]) {
-            Some(text) if kind.is("item.updated") => LineSnapshot::new(THREAD, call, text).into(),
+        let (call, context) = (item.get("id").as_str()?, item.get("context"));
+        let is_snapshot = kind.is("item.updated")
+            // Codex has the same event names, with no wrapper or context, and is not cumulative.
+            && (is_wrapped || context.is_set())
+            // Most tools send only the newest piece here, so even a repeat is new output.
+            && !item.get("output").is_set();
+        Some(match first_string(item, &["text", "arguments"]) {
+            Some(text) if is_snapshot => {
+                LineSnapshot::new(THREAD, call, text).ignore_stamp(context.get("timestamp")).into()
+            }
             _ => LineEvent::EndStream { session: THREAD.into(), call },
         })
     }

@@ -14,6 +14,15 @@ impl LineFilter {
     /// wait on a quiet input. A line over [`MAX_LINE_BYTES`](Self::MAX_LINE_BYTES) is passed on in
     /// pieces, and is not checked for damage.
     ///
+    /// ```
+    /// # use event_projector::LineFilter;
+    /// let mut output = Vec::new();
+    /// let counts = LineFilter::default().copy(&b"{}\nnot JSON\n"[..], &mut output)?;
+    /// assert_eq!((counts.lines_kept, counts.lines_damaged), (2, 1));
+    /// assert_eq!(output, b"{}\nnot JSON\n");
+    /// # Ok::<(), event_projector::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If reading fails, the held lines and any unfinished line are written first.

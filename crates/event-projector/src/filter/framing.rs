@@ -6,6 +6,11 @@ use crate::json::{Scanned, Scanner};
 
 /// What is wrong with a line. A damaged line is always kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Damage {
     /// It is not UTF-8.

@@ -45,6 +45,7 @@ impl FusedIterator for Kept<'_> {}
 
 /// What a filter has done. Each line seen is kept, thinned or still held.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct LineCounts {
     /// Lines pushed.

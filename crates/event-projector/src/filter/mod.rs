@@ -64,6 +64,17 @@ impl LineFilter {
     ///
     /// A line with no final LF is kept, after every held line, so that joining the output never
     /// glues two lines together. An empty slice is no line, and changes nothing.
+    ///
+    /// ```
+    /// use event_projector::{Damage, LineFilter};
+    ///
+    /// let mut filter = LineFilter::default();
+    /// assert_eq!(filter.push(b"{\"type\":\"hello\"}\n").len(), 1);
+    ///
+    /// // What it cannot read, it keeps and reports.
+    /// let kept = filter.push(b"{\"torn\n");
+    /// assert_eq!((kept.len(), kept.damage()), (1, Some(Damage::NotJson)));
+    /// ```
     pub fn push<'a>(&mut self, line: &'a [u8]) -> Kept<'a> {
         if line.is_empty() {
             return self.hand_back(None, None);
@@ -102,7 +113,7 @@ impl LineFilter {
     /// The totals so far.
     #[must_use]
     pub fn counts(&self) -> LineCounts {
-        let (counts, held) = (self.counts, &self.streams.ledger);
+        let (counts, held) = (self.counts, &self.streams.held_lines);
         LineCounts {
             lines_held: held.lines,
             bytes_held: held.bytes,

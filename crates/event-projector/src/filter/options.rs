@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::dialect::{Dialect, DialectRules};
-use crate::projector::ProjectorOptions;
+use crate::options::ProjectorOptions;
 
 /// The dialects and limits of a [`LineFilter`](crate::LineFilter).
 #[must_use]

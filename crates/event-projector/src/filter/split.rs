@@ -103,7 +103,7 @@ impl<'a, 's> Encoder<'a, 's> {
 
     fn is_left_out(&self, value: Json<'a>) -> bool {
         self.snapshot.is_some_and(|snapshot| {
-            snapshot.ignored.iter().chain(&snapshot.copy).any(|other| other.is_at(value))
+            snapshot.ignored.iter().chain(&snapshot.skipped).any(|other| other.is_at(value))
         })
     }
 }

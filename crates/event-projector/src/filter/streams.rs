@@ -5,7 +5,8 @@ use evidence_digest::Blake3Digest;
 use crate::event::{Snapshot, StreamId};
 use crate::growth::{Growth, Step};
 use crate::json::text::{initial_half, split_final_half};
-use crate::projector::{Decision, ProjectorOptions};
+use crate::options::ProjectorOptions;
+use crate::projector::Decision;
 use crate::table::Table;
 
 #[derive(Debug)]
@@ -26,7 +27,7 @@ struct Stream {
 
 /// Accounts for every held line, and collects those on their way out.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct HeldLines {
     pub(super) lines: u64,
     pub(super) bytes: u64,
     capacity: usize,
@@ -34,7 +35,7 @@ pub(super) struct Ledger {
     released: Vec<Held>,
 }
 
-impl Ledger {
+impl HeldLines {
     /// Holds `line` in place of the stream's held line, in the same buffer if it fits.
     fn hold(&mut self, stream: &mut Stream, line: &[u8]) {
         let reusable = self.take(stream).map(|held| held.line);
@@ -67,12 +68,12 @@ impl Ledger {
 pub(super) struct Streams {
     table: Table<Stream>,
     max_held_bytes: usize,
-    pub(super) ledger: Ledger,
+    pub(super) held_lines: HeldLines,
 }
 
 impl Streams {
     pub(super) fn new(limits: ProjectorOptions, max_held_bytes: usize) -> Self {
-        Self { table: Table::new(limits), max_held_bytes, ledger: Ledger::default() }
+        Self { table: Table::new(limits), max_held_bytes, held_lines: HeldLines::default() }
     }
 
     /// Decides on `line`, which holds `json`, which is `snapshot`. A dropped line may be held.
@@ -83,14 +84,14 @@ impl Streams {
         let snapshot = Snapshot { content, ..snapshot };
         let final_half = half.map(|half| (content.len(), half));
         let digest = || Blake3Digest::of(json.as_bytes());
-        let ledger = &mut self.ledger;
+        let held_lines = &mut self.held_lines;
 
         let stream = match self.table.refresh(snapshot.stream) {
             Ok(stream) => stream,
             Err(vacancy) => {
                 let growth = Growth::start(&snapshot);
                 let first = || Stream { growth, final_half, last_kept: digest(), held: None };
-                self.table.insert(vacancy, first, |mut evicted| ledger.release(&mut evicted));
+                self.table.insert(vacancy, first, |mut evicted| held_lines.release(&mut evicted));
                 return Decision::Keep;
             }
         };
@@ -98,18 +99,18 @@ impl Streams {
             .is_some_and(|(at, half)| whole.get(at..).and_then(initial_half) != Some(half));
         let step = stream.growth.advance(&snapshot);
         match if lost_half { Step::Restarted } else { step } {
-            Step::Restarted => ledger.release(stream),
-            Step::ReachedMark => drop(ledger.take(stream)),
+            Step::Restarted => held_lines.release(stream),
+            Step::ReachedMark => drop(held_lines.take(stream)),
             Step::Repeated if digest() == stream.last_kept => {
-                ledger.take(stream);
+                held_lines.take(stream);
                 return Decision::Drop;
             }
             Step::Repeated | Step::Grew if line.len() > self.max_held_bytes => {
-                ledger.take(stream);
+                held_lines.take(stream);
             }
             Step::Repeated | Step::Grew => {
-                ledger.hold(stream, line);
-                self.release_until(|streams| streams.ledger.capacity <= streams.max_held_bytes);
+                held_lines.hold(stream, line);
+                self.release_until(|streams| streams.held_lines.capacity <= streams.max_held_bytes);
                 return Decision::Drop;
             }
         }
@@ -119,12 +120,12 @@ impl Streams {
 
     pub(super) fn end(&mut self, id: StreamId<'_>) {
         if let Some(mut stream) = self.table.remove(id) {
-            self.ledger.release(&mut stream);
+            self.held_lines.release(&mut stream);
         }
     }
 
     pub(super) fn end_session(&mut self, session: &str) {
-        self.table.remove_session(session, |mut stream| self.ledger.release(&mut stream));
+        self.table.remove_session(session, |mut stream| self.held_lines.release(&mut stream));
     }
 
     pub(super) fn end_all(&mut self) {
@@ -133,7 +134,7 @@ impl Streams {
 
     /// The lines released since the last call, in the order in which they came.
     pub(super) fn take_released(&mut self) -> Vec<Held> {
-        let mut released = std::mem::take(&mut self.ledger.released);
+        let mut released = std::mem::take(&mut self.held_lines.released);
         released.sort_unstable_by_key(|held| held.arrival);
         released
     }
@@ -143,7 +144,7 @@ impl Streams {
         while !enough(self)
             && let Some(mut stream) = self.table.remove_oldest()
         {
-            self.ledger.release(&mut stream);
+            self.held_lines.release(&mut stream);
         }
     }
 }

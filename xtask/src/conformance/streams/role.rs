@@ -147,41 +147,82 @@ impl Line {
 
     fn acp(&self) -> Option<Role> {
         self.text("/method").filter(|&method| method == "session/update")?;
-        let call = self.text("/params/update/toolCallId")?.to_owned();
-        let stream = ("acp", self.text("/params/sessionId")?.to_owned(), call);
-        let is_progress = self.text("/params/update/sessionUpdate") == Some("tool_call_update")
-            && matches!(self.text("/params/update/status"), None | Some("pending" | "in_progress"));
+        let at = |key: &str| format!("/params/update/{key}");
+        let session = self.text("/params/sessionId")?.to_owned();
+        let kind = self.text(&at("sessionUpdate"))?;
         let items = self.0["params"]["update"]["content"].as_array().map_or(0, Vec::len);
-        let last = (0..items)
-            .map(|item| format!("/params/update/content/{item}/content/text"))
-            .rfind(|pointer| is_progress && self.text(pointer).is_some());
-        Some(self.update(stream, last.as_slice(), &[]))
+        let last = |key| {
+            let mut pointers = (0..items).map(|item| at(&format!("content/{item}/{key}")));
+            pointers.rfind(|pointer| self.text(pointer).is_some())
+        };
+        if kind == "state_update" {
+            return Some(Role::EndsSession("acp", session));
+        }
+        let Some(call) = self.text(&at("toolCallId")) else {
+            let stream = ("acp", session, self.text(&at("messageId"))?.to_owned());
+            let text = last("text").filter(|_| matches!(kind, "agent_message" | "agent_thought"));
+            return Some(self.update(stream, text.as_slice(), &[]));
+        };
+        let stream = ("acp", session, call.to_owned());
+        let is_progress = kind == "tool_call_update"
+            && matches!(self.text(&at("status")), None | Some("pending" | "in_progress"))
+            && !self.has(&at("_meta/terminal_output"))
+            && !self.has(&at("_meta/terminal_output_delta"));
+        let raw = at("rawOutput/content/0/text");
+        Some(match last("content/text") {
+            _ if !is_progress => Role::EndsStream(stream),
+            Some(shown) if self.text(&shown) == self.text(&raw) => {
+                self.update(stream, &[shown], &[&raw])
+            }
+            shown => self.update(stream, &[shown.unwrap_or(raw)], &[]),
+        })
     }
 
     fn opencode(&self) -> Option<Role> {
-        let kind = self.text("/type")?;
-        if kind == "session.idle" {
-            return Some(Role::EndsSession("opencode", self.text("/properties/sessionID")?.into()));
-        }
-        let session =
-            self.text("/properties/part/sessionID").filter(|_| kind == "message.part.updated")?;
-        let stream = ("opencode", session.to_owned(), self.text("/properties/part/id")?.to_owned());
-        let growing: &[&str] = match self.text("/properties/part/state/status") {
-            _ if self.has("/properties/part/time/end") => &[],
-            None => &["/properties/part/text"],
-            Some("running") => &["/properties/part/state/metadata/output"],
-            Some(_) => &[],
+        let event = if self.has("/payload") { "/payload" } else { "" };
+        let text = |key: &str| self.text(&format!("{event}/{key}")).map(str::to_owned);
+        let (update, copy) = match &*text("type")? {
+            "message.part.updated" => ("properties", ""),
+            "sync" if text("syncEvent/type")? == "message.part.updated.1" => {
+                ("syncEvent/data", "copy of ")
+            }
+            "message.part.delta" | "message.part.removed" => {
+                let (session, part) = (text("properties/sessionID")?, text("properties/partID")?);
+                return Some(Role::EndsStream(("opencode", session, part)));
+            }
+            "session.idle" => {
+                return Some(Role::EndsSession("opencode", text("properties/sessionID")?));
+            }
+            _ => return None,
         };
-        Some(self.update(stream, growing, &["/properties/delta"]))
+        let at = |key: &str| format!("{event}/{update}/{key}");
+        let session = self.text(&at("part/sessionID"))?.to_owned();
+        let stream = ("opencode", session, format!("{copy}{}", self.text(&at("part/id"))?));
+        let growing = match self.text(&at("part/state/status")) {
+            _ if self.has(&at("part/time/end")) => None,
+            None => Some(at("part/text")),
+            Some("running") => Some(at("part/state/metadata/output")),
+            Some(_) => None,
+        };
+        let [id, copy_id, seq] =
+            ["id", "syncEvent/id", "syncEvent/seq"].map(|key| format!("{event}/{key}"));
+        let ignored = [&*id, &copy_id, &seq, &at("delta"), &at("time")];
+        Some(self.update(stream, growing.as_slice(), &ignored))
     }
 
     fn vtcode(&self) -> Option<Role> {
-        let kind = self.text("/event/type").filter(|_| self.has("/schema_version"))?;
+        let is_wrapped = self.has("/schema_version");
+        let at = |key: &str| format!("{}/{key}", if is_wrapped { "/event" } else { "" });
+        let kind = self.text(&at("type"))?;
         if kind == "thread.completed" {
             return Some(Role::EndsSession("vtcode", String::new()));
         }
-        let stream = ("vtcode", String::new(), self.text("/event/item/id")?.to_owned());
-        let growing = ["/event/item/text", "/event/item/output", "/event/item/arguments"];
-        Some(self.update(stream, if kind == "item.updated" { &growing } else { &[] }, &[]))
+        let stream = ("vtcode", String::new(), self.text(&at("item/id"))?.to_owned());
+        let is_vtcode = is_wrapped || self.has(&at("item/context"));
+        if kind != "item.updated" || !is_vtcode || self.has(&at("item/output")) {
+            return Some(Role::EndsStream(stream));
+        }
+        let growing = ["item/text", "item/arguments"].map(at);
+        Some(self.update(stream, &growing, &[&at("item/context/timestamp")]))
     }
 }

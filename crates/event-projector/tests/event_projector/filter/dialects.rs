@@ -7,11 +7,11 @@ use super::lines::*;
 use super::{check, positions, run};
 use crate::harn::{outcomes, update};
 
-const GROWING: [&str; 4] = ["ab\nd", "ab\nde", "ab\ndef", "ab\ndefg"];
+pub(super) const GROWING: [&str; 4] = ["ab\nd", "ab\nde", "ab\ndef", "ab\ndefg"];
 
 /// The snapshots are thinned by `dialect` and `auto` alone, and each ending releases the last.
 #[track_caller]
-fn check_row(dialect: Dialect, snapshot: impl Fn(&str) -> String, endings: &[String]) {
+pub(super) fn check_row(dialect: Dialect, snapshot: impl Fn(&str) -> String, endings: &[String]) {
     assert!(!endings.is_empty());
     for ending in endings {
         let mut lines = GROWING.map(&snapshot).to_vec();
@@ -109,7 +109,7 @@ fn vtcode_items() {
         vtcode("thread.completed", Value::Null),
         vtcode("item.updated", json!({"id": "i", "arguments": {}})),
     ];
-    for key in ["text", "output", "arguments"] {
+    for key in ["text", "arguments"] {
         check_row(
             Dialect::Vtcode,
             |text| vtcode("item.updated", json!({"id": "i", key: text})),
@@ -243,4 +243,15 @@ fn names_print_and_parse() {
         error.to_string(),
         r#"unknown dialect "p\u{1b}i", expected one of auto, none, harn, pi, acp, opencode, vtcode"#
     );
+}
+
+#[test]
+#[cfg(feature = "serde")]
+fn serde_uses_the_same_names() {
+    for &dialect in Dialect::ALL {
+        assert_eq!(json!(dialect), dialect.name());
+        assert_eq!(serde_json::from_value::<Dialect>(json!(dialect.name())).unwrap(), dialect);
+    }
+    let counts = LineFilter::default().copy(&b"{}\n"[..], std::io::sink()).unwrap();
+    assert_eq!(json!(counts)["bytes_kept"], 3);
 }

@@ -5,6 +5,7 @@ mod holding;
 mod lines;
 mod memory;
 mod properties;
+mod stamped;
 
 use event_projector::{Dialect, LineFilter};
 
