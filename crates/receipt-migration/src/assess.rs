@@ -1,18 +1,19 @@
 //! Reads the five sources, each once, and joins them.
 
-use std::fmt;
 use std::path::Path;
 
-use crate::documents::Loose;
+use crate::documents::LooseDocument;
 use crate::error::{Cause, Error};
 use crate::fault::{Checked, Fault};
+use crate::finding::Warning;
 use crate::folder::Folder;
 use crate::json::Value;
-use crate::shown::Quoted;
+use crate::shown::quoted;
 use crate::{Artifact, ExecutionReceipt, Outcome, Record, Source, TaskEnvelope};
 
 /// A task folder that breaks no rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Assessment {
     /// The record that [`migrate`](crate::migrate) would write.
@@ -27,42 +28,17 @@ pub struct Assessment {
     pub outcome: Outcome,
 }
 
-/// Something that a person should know of a folder that is not refused.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Warning {
-    /// The plan or the outcome names another plan or receipt than the receipt does.
-    #[non_exhaustive]
-    OtherId {
-        /// The plan or the outcome.
-        source: Source,
-        /// `plan_id`, `context_plan_id` or `receipt_id`.
-        field: &'static str,
-        /// The id there.
-        found: String,
-        /// The id in the receipt.
-        in_receipt: String,
-    },
-    /// The record says the right things in other bytes, so [`migrate`](crate::migrate) refuses it.
-    RecordReformatted,
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::OtherId { source, field, found, in_receipt } => {
-                let (found, in_receipt) = (Quoted(found), Quoted(in_receipt));
-                write!(f, "{source}: `{field}` is {found}, but the receipt's is {in_receipt}")
-            }
-            Self::RecordReformatted => write!(f, "the record {}", Cause::RecordReformatted),
-        }
-    }
-}
-
 /// Checks a task folder against every rule, and returns its documents and the record they earn.
 ///
 /// It writes nothing, takes no lock and does not look at an existing record: for that, see
 /// [`verify`](crate::verify). The bytes that it checks are the bytes that it digests.
+///
+/// ```
+/// let assessment = receipt_migration::assess("examples/task")?;
+/// assert_eq!(assessment.receipt.task_id, "kiln-1");
+/// assert_eq!(assessment.record.source_artifacts.len(), 5);
+/// # Ok::<(), receipt_migration::Error>(())
+/// ```
 ///
 /// # Errors
 /// The first broken rule, with the sources taken in the order envelope, receipt, baseline, plan,
@@ -78,9 +54,9 @@ pub(crate) fn assess_open(folder: &Folder<'_>) -> Result<Assessment, Error> {
     };
     let (receipt, receipt_pin) = load(folder, Source::Receipt, ExecutionReceipt::read)?;
     same_task(Source::Receipt, &receipt.task_id)?;
-    let (baseline, baseline_pin) = load(folder, Source::Baseline, Loose::read)?;
+    let (baseline, baseline_pin) = load(folder, Source::Baseline, LooseDocument::read)?;
     same_task(Source::Baseline, &baseline.task_id)?;
-    let (plan, plan_pin) = load(folder, Source::Plan, Loose::read)?;
+    let (plan, plan_pin) = load(folder, Source::Plan, LooseDocument::read)?;
     same_task(Source::Plan, &plan.task_id)?;
     let (outcome, outcome_pin) = load(folder, Source::Outcome, Outcome::read)?;
     same_task(Source::Outcome, &outcome.task_id)?;
@@ -118,13 +94,13 @@ fn join(
     if id == other_id {
         return Ok(());
     }
-    let (id, other_id) = (Quoted(id), Quoted(other_id));
+    let (id, other_id) = (quoted(id), quoted(other_id));
     let fault =
         Fault::new(format_args!("is {id}, but `{other_key}` in {other_source} is {other_id}"));
     Err(folder.error(source.file_name(), Cause::Join(fault.at(key))))
 }
 
-fn other_ids(receipt: &ExecutionReceipt, plan: &Loose, outcome: &Outcome) -> Vec<Warning> {
+fn other_ids(receipt: &ExecutionReceipt, plan: &LooseDocument, outcome: &Outcome) -> Vec<Warning> {
     let (plan_id, receipt_id) = (Some(&receipt.plan_id), Some(&receipt.receipt_id));
     let links = [
         (Source::Plan, "plan_id", &plan.plan_id, plan_id),

@@ -1,15 +1,17 @@
 //! One operation over many folders, in parallel.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, mpsc};
 use std::{fmt, thread};
 
 use crate::assess::assess_open;
-use crate::discover::Found;
+use crate::discover::{Found, TaskFolder};
+use crate::error::Error;
 use crate::folder::Folder;
+use crate::migrate::{migrate_open, rollback_open};
+use crate::report::{BatchReport, FolderReport, Status};
 use crate::verify::{verify_against, verify_open};
-use crate::{Error, Record, VerifyReport, Warning, migrate, rollback};
 
 /// Writers spend most of their time waiting for syncs, and a file system commits those that wait
 /// together in one go. So they gain from more threads than there are cores.
@@ -74,80 +76,6 @@ impl<'a> BatchOptions<'a> {
     }
 }
 
-/// How one folder of a batch ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Status {
-    /// It breaks no rule, and has no record yet.
-    Ready,
-    /// Its record was written.
-    Migrated,
-    /// It breaks no rule, and already had a record that matches.
-    AlreadyMigrated,
-    /// Its record was removed.
-    RolledBack,
-    /// It breaks a rule, or does not match its record.
-    Refused,
-    /// No verdict was reached: see [`Error::is_refusal`].
-    Failed,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ready => "ready",
-            Self::Migrated => "migrated",
-            Self::AlreadyMigrated => "already migrated",
-            Self::RolledBack => "rolled back",
-            Self::Refused => "refused",
-            Self::Failed => "failed",
-        })
-    }
-}
-
-/// What happened to one folder.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct FolderReport {
-    /// The folder, starting with the path that it was found under.
-    pub folder: PathBuf,
-    /// How it ended.
-    pub status: Status,
-    /// Why, exactly when it was refused or failed.
-    pub error: Option<Error>,
-    /// The record that it earns, has or had, unless it was refused or failed.
-    pub record: Option<Record>,
-    /// For [`Operation::Assess`]: whether it has a record and matches it, if that could be told.
-    pub verification: Option<VerifyReport>,
-    /// Oddities that do not change the verdict.
-    pub warnings: Vec<Warning>,
-}
-
-/// What happened to every folder.
-#[derive(Debug)]
-#[must_use]
-#[non_exhaustive]
-pub struct BatchReport {
-    /// In the order of the paths given, and below each by name, however the work was shared out.
-    pub folders: Vec<FolderReport>,
-    /// Subfolders with none of a task folder's files. They were not searched further.
-    pub skipped: Vec<PathBuf>,
-}
-
-impl BatchReport {
-    /// How many folders ended with `status`.
-    #[must_use]
-    pub fn count(&self, status: Status) -> usize {
-        self.folders.iter().filter(|folder| folder.status == status).count()
-    }
-
-    /// Whether there was at least one folder, and none was refused or failed.
-    #[must_use]
-    pub fn is_success(&self) -> bool {
-        !self.folders.is_empty() && self.folders.iter().all(|folder| folder.error.is_none())
-    }
-}
-
 /// How far a batch has come.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -165,6 +93,14 @@ pub struct Progress<'a> {
 /// A folder with any one of the five sources, or with a record, counts as a task folder, so one that
 /// is incomplete is refused and not passed over. A path that leads to no task folder is reported as
 /// [`Status::Failed`]. No folder stops another, and each is synced just as it would be alone.
+///
+/// ```
+/// use receipt_migration::{BatchOptions, Operation, Status, run_batch};
+///
+/// let report = run_batch(Operation::Assess, ["examples"], &BatchOptions::new());
+/// assert_eq!(report.count(Status::Ready), 1);
+/// assert!(report.folders[0].folder.ends_with("task"));
+/// ```
 pub fn run_batch(
     operation: Operation,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -175,7 +111,7 @@ pub fn run_batch(
     let total = found.folders.len();
 
     let mut finished = Vec::with_capacity(total);
-    let work = |folder: Result<PathBuf, Error>| match folder {
+    let work = |folder: Result<TaskFolder, Error>| match folder {
         Ok(folder) => handle(operation, &folder),
         Err(error) => FolderReport::stopped(error.path().to_owned(), error),
     };
@@ -217,50 +153,36 @@ fn in_parallel<Job: Send, Done: Send>(
     results().for_each(|(index, done)| collect(index, done));
 }
 
-fn handle(operation: Operation, path: &Path) -> FolderReport {
-    let report = match operation {
-        Operation::Assess => assess_and_verify(path),
-        Operation::Migrate => migrate(path).map(|migration| {
+fn handle(operation: Operation, TaskFolder { path, location }: &TaskFolder) -> FolderReport {
+    let report = Folder::open_at(path, location).and_then(|folder| match operation {
+        Operation::Assess => assess_and_verify(&folder, path),
+        Operation::Migrate => migrate_open(&folder).map(|migration| {
             let status =
                 if migration.already_migrated { Status::AlreadyMigrated } else { Status::Migrated };
             FolderReport::done(path, status, migration.record, migration.warnings)
         }),
-        Operation::Rollback => rollback(path)
+        Operation::Rollback => rollback_open(&folder)
             .map(|record| FolderReport::done(path, Status::RolledBack, record, Vec::new())),
-    };
+    });
     report.unwrap_or_else(|error| FolderReport::stopped(path.to_owned(), error))
 }
 
-fn assess_and_verify(path: &Path) -> Result<FolderReport, Error> {
-    let folder = Folder::open(path)?;
-    let mut assessment = match assess_open(&folder) {
+fn assess_and_verify(folder: &Folder<'_>, path: &Path) -> Result<FolderReport, Error> {
+    let mut assessment = match assess_open(folder) {
         Ok(assessment) => assessment,
         Err(error) => {
             // The first error is the one to report; a second only leaves the record's state untold.
-            let verification = verify_open(&folder).ok();
+            let verification = verify_open(folder).ok();
             return Ok(FolderReport { verification, ..FolderReport::stopped(path.into(), error) });
         }
     };
-    let verification = verify_against(&folder, &assessment.record)?;
+    let verification = verify_against(folder, &assessment.record)?;
     assessment.warnings.extend_from_slice(&verification.warnings);
     let done = |status| FolderReport::done(path, status, assessment.record, assessment.warnings);
-    let report = match verification.require_match(&folder) {
+    let report = match verification.require_match(folder) {
         Ok(_) => done(Status::AlreadyMigrated),
         Err(_) if !verification.has_record() => done(Status::Ready),
         Err(error) => FolderReport::stopped(path.to_owned(), error),
     };
     Ok(FolderReport { verification: Some(verification), ..report })
-}
-
-impl FolderReport {
-    fn done(folder: &Path, status: Status, record: Record, warnings: Vec<Warning>) -> Self {
-        let folder = folder.to_owned();
-        Self { folder, status, error: None, record: Some(record), verification: None, warnings }
-    }
-
-    fn stopped(folder: PathBuf, error: Error) -> Self {
-        let status = if error.is_refusal() { Status::Refused } else { Status::Failed };
-        let (record, verification, warnings) = (None, None, Vec::new());
-        Self { folder, status, error: Some(error), record, verification, warnings }
-    }
 }

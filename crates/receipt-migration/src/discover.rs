@@ -4,15 +4,24 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use walkdir::WalkDir;
+
 use crate::error::{Cause, Error};
 use crate::folder::{STAGED_NAME, as_entry};
 use crate::{Record, Source};
+
+pub(crate) struct TaskFolder {
+    /// What reports call it.
+    pub(crate) path: PathBuf,
+    /// Absolute, so that it stays the same folder if the program changes its working folder.
+    pub(crate) location: PathBuf,
+}
 
 #[derive(Default)]
 pub(crate) struct Found {
     /// In the order given, with each folder's subfolders sorted by name. An error is a path that
     /// could not be searched or held nothing.
-    pub(crate) folders: Vec<Result<PathBuf, Error>>,
+    pub(crate) folders: Vec<Result<TaskFolder, Error>>,
     pub(crate) skipped: Vec<PathBuf>,
     /// Resolved paths, so that a folder that is named twice is handled once.
     seen: HashSet<PathBuf>,
@@ -21,9 +30,6 @@ pub(crate) struct Found {
 impl Found {
     pub(crate) fn search(&mut self, path: &Path) {
         let path = as_entry(path);
-        if path.is_symlink() {
-            return self.folders.push(Ok(path.to_owned()));
-        }
         match self.search_folder(path) {
             Ok(true) => {}
             Ok(false) => self.folders.push(Err(Error::new(path, Cause::NoTaskFolder))),
@@ -36,26 +42,30 @@ impl Found {
 
     /// Whether `path` is or holds a task folder.
     fn search_folder(&mut self, path: &Path) -> io::Result<bool> {
-        let entries = fs::read_dir(path)?;
-        let resolved = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let mut any = is_task_folder(path);
-        if any {
-            self.add(path.to_owned(), resolved.clone());
-        }
-        // A stray `baseline.json` beside task folders must not hide them.
-        if Source::ALL.iter().all(|source| may_hold(path, source.file_name())) {
+        let location = std::path::absolute(path)?;
+        if location.is_symlink() {
+            self.folders.push(Ok(TaskFolder { path: path.to_owned(), location }));
             return Ok(true);
         }
-        let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let (child, kind) = (entry.path(), entry.file_type()?);
+        let location = fs::canonicalize(&location).unwrap_or(location);
+        let mut any = is_task_folder(&location);
+        if any {
+            self.add(path.to_owned(), location.clone());
+        }
+        // A stray `baseline.json` beside task folders must not hide them.
+        if Source::ALL.iter().all(|source| may_hold(&location, source.file_name())) {
+            return Ok(true);
+        }
+        for entry in WalkDir::new(&location).min_depth(1).max_depth(1).sort_by_file_name() {
+            let entry = entry
+                .map_err(|error| error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))?;
             // A link to a task folder is listed so that it gets refused, not passed over.
-            if !(kind.is_dir() || kind.is_symlink() && child.is_dir()) {
+            if !(entry.file_type().is_dir() || entry.path_is_symlink() && entry.path().is_dir()) {
                 continue;
             }
-            if is_task_folder(&child) {
-                self.add(child, resolved.join(entry.file_name()));
+            let child = path.join(entry.file_name());
+            if is_task_folder(entry.path()) {
+                self.add(child, entry.into_path());
                 any = true;
             } else {
                 self.skipped.push(child);
@@ -64,9 +74,9 @@ impl Found {
         Ok(any)
     }
 
-    fn add(&mut self, path: PathBuf, resolved: PathBuf) {
-        if self.seen.insert(resolved) {
-            self.folders.push(Ok(path));
+    fn add(&mut self, path: PathBuf, location: PathBuf) {
+        if self.seen.insert(location.clone()) {
+            self.folders.push(Ok(TaskFolder { path, location }));
         }
     }
 }

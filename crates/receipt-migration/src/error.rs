@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::fault::Fault;
-use crate::folder::{LOCK_TIMEOUT, MAX_FILE_BYTES};
+use crate::finding::{Finding, REFORMATTED};
 use crate::json::SyntaxError;
+use crate::limits::{LOCK_TIMEOUT, MAX_FILE_BYTES};
 use crate::platform::EntryKind;
-use crate::shown::ShownPath;
-use crate::{Finding, Source};
+use crate::source::Source;
 
 /// Why a folder was refused, or why it could not be handled. [`is_refusal`](Self::is_refusal)
 /// tells the two apart.
@@ -19,29 +19,51 @@ struct Inner {
     cause: Cause,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
+    #[error("cannot {action}: {error}")]
     Io {
         action: &'static str,
+        #[source]
         error: io::Error,
     },
+    #[error("still locked by someone else after {} s", LOCK_TIMEOUT.as_secs())]
     Locked,
+    #[error(
+        "no task folder here or one level down (a task folder holds {})",
+        Source::ALL.map(Source::file_name).join(", ")
+    )]
     NoTaskFolder,
+    #[error("is a symbolic link; name the folder itself")]
     LinkedFolder,
+    #[error("is {}not a regular file", match .0 {
+        EntryKind::Link => "a symbolic link, ",
+        EntryKind::Folder => "a folder, ",
+        _ => "",
+    })]
     NotRegular(EntryKind),
+    #[error("is missing; a task folder needs all five sources")]
     MissingSource,
+    #[error("is over the limit of {MAX_FILE_BYTES} bytes")]
     TooLarge,
+    #[error(transparent)]
     Syntax(SyntaxError),
+    #[error(transparent)]
     Field(Fault),
+    #[error(transparent)]
     Join(Fault),
+    #[error("does not exist, so there is nothing to roll back")]
     NoRecord,
+    #[error("{REFORMATTED}")]
     RecordReformatted,
     /// Never empty.
+    #[error("does not match the folder: {}", Vec::from_iter(.0.iter().map(Finding::to_string)).join("; "))]
     RecordMismatch(Vec<Finding>),
 }
 
 /// The category of an [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The operating system reported an error, such as a folder that does not exist.
@@ -129,43 +151,28 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", ShownPath(&self.0.path), self.0.cause)
+        write!(f, "{}: {}", self.0.path.to_string_lossy().escape_debug(), self.0.cause)
     }
 }
 
-impl std::error::Error for Error {}
+/// By hand, to give the cause's own source and not the private cause.
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.source()
+    }
+}
 
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Io { action, error } => write!(f, "cannot {action}: {error}"),
-            Self::Locked => {
-                write!(f, "still locked by someone else after {} s", LOCK_TIMEOUT.as_secs())
-            }
-            Self::NoTaskFolder => write!(
-                f,
-                "no task folder here or one level down (a task folder holds {})",
-                Source::ALL.map(Source::file_name).join(", ")
-            ),
-            Self::LinkedFolder => f.write_str("is a symbolic link; name the folder itself"),
-            Self::NotRegular(kind) => f.write_str(match kind {
-                EntryKind::Link => "is a symbolic link, not a regular file",
-                EntryKind::Folder => "is a folder, not a regular file",
-                _ => "is not a regular file",
-            }),
-            Self::MissingSource => f.write_str("is missing; a task folder needs all five sources"),
-            Self::TooLarge => write!(f, "is over the limit of {MAX_FILE_BYTES} bytes"),
-            Self::Syntax(error) => error.fmt(f),
-            Self::Field(fault) | Self::Join(fault) => fault.fmt(f),
-            Self::NoRecord => f.write_str("does not exist, so there is nothing to roll back"),
-            Self::RecordReformatted => f.write_str(
-                "matches the sources but has been reformatted (line ends, spacing or key order); \
-                 roll back and migrate again to restore its bytes",
-            ),
-            Self::RecordMismatch(findings) => {
-                let findings: Vec<_> = findings.iter().map(Finding::to_string).collect();
-                write!(f, "does not match the folder: {}", findings.join("; "))
-            }
-        }
+/// An object with `kind`, `path`, `field` and `message`.
+#[cfg(feature = "serde")]
+impl serde::Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeStruct;
+
+        let mut object = serializer.serialize_struct("Error", 4)?;
+        object.serialize_field("kind", &self.kind())?;
+        object.serialize_field("path", &self.path().to_string_lossy())?;
+        object.serialize_field("field", &self.field())?;
+        object.serialize_field("message", &self.to_string())?;
+        object.end()
     }
 }

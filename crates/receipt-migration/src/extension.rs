@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::fault::{Checked, Fault};
-use crate::fields::{MAX_ENTRIES, label_flaw, list, too_many_entries};
-use crate::json::{self, Kind, Members, Value};
+use crate::json::Value;
+use crate::limits::MAX_ENTRIES;
+use crate::values::{label_flaw, list, too_many_entries};
 
 const MAX_BYTES: usize = 65_536;
 const MAX_CONTAINERS_AROUND: usize = 8;
@@ -30,38 +31,41 @@ fn compact_len(value: Value<'_>, around: usize) -> Checked<usize> {
             "sits inside more than {MAX_CONTAINERS_AROUND} arrays and objects"
         )));
     }
-    let entry_lens = match value.kind() {
-        Kind::Null | Kind::Bool(_) => return Ok(value.as_written().len()),
-        Kind::Number(literal) => return Ok(json::rewritten_len(literal)),
-        Kind::String(text) => return Ok(quoted_len(&text)),
-        Kind::Array(_) => list(value, |element| compact_len(element, around + 1))?,
-        Kind::Object(members) => member_lens(members, around + 1)?,
+    let entry_lens = if value.is_array() {
+        list(value, |element| compact_len(element, around + 1))?
+    } else if value.is_object() {
+        member_lens(value, around + 1)?
+    } else {
+        return Ok(scalar_len(value)?);
     };
     let commas = entry_lens.len().saturating_sub(1);
     Ok("[]".len() + commas + entry_lens.iter().sum::<usize>())
 }
 
 /// Of a repeated key only the last value is kept, so the earlier ones break no rule.
-fn member_lens(members: Members<'_>, around: usize) -> Checked<Vec<usize>> {
+fn member_lens(object: Value<'_>, around: usize) -> Checked<Vec<usize>> {
     let mut last = BTreeMap::new();
-    for (key, value) in members {
+    object.for_each(|key, value| {
         last.insert(key, value);
-        if last.len() > MAX_ENTRIES {
-            return Err(too_many_entries());
-        }
-    }
+        if last.len() > MAX_ENTRIES { Err(too_many_entries()) } else { Ok(()) }
+    })?;
     let lens = last.iter().map(|(key, &value)| {
         let value_len = check_key(key).and_then(|()| compact_len(value, around));
-        Ok(quoted_len(key) + ":".len() + value_len.map_err(|fault| fault.at(key))?)
+        Ok(serde_json::to_string(key)?.len()
+            + ":".len()
+            + value_len.map_err(|fault| fault.at(key))?)
     });
     lens.collect()
 }
 
-fn quoted_len(text: &str) -> usize {
-    let escaped_len = |byte| match byte {
-        b'"' | b'\\' | 0x08 | 0x0C | b'\n' | b'\r' | b'\t' => 2,
-        ..0x20 => 6,
-        _ => 1,
-    };
-    2 + text.bytes().map(escaped_len).sum::<usize>()
+/// The length as serde_json writes it back: a 64-bit integer as it is, and another number as a double.
+fn scalar_len(value: Value<'_>) -> serde_json::Result<usize> {
+    let written = value.as_written();
+    let is_integer =
+        written.parse::<u64>().is_ok() || written.parse::<i64>().is_ok_and(|number| number != 0);
+    Ok(match value.as_str() {
+        Some(text) => serde_json::to_string(&text)?.len(),
+        None if is_integer || matches!(written, "null" | "true" | "false") => written.len(),
+        None => serde_json::to_string(&serde_json::from_str::<f64>(written)?)?.len(),
+    })
 }

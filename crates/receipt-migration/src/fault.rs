@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use crate::json::{Kind, Value};
-use crate::shown::{Quoted, clip};
+use crate::json::Value;
+use crate::shown::{clip, quoted};
 
 pub(crate) type Checked<T> = Result<T, Fault>;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{} {problem}", self.field().map_or("the document".into(), |field| format!("`{field}`")))]
 pub(crate) struct Fault {
     /// Such as `evidence_refs[0].uri`; empty for the document itself. It grows outwards.
     field: String,
@@ -21,14 +22,12 @@ impl Fault {
     }
 
     pub(crate) fn must_be(wanted: impl fmt::Display, found: Value<'_>) -> Self {
-        let found = match found.kind() {
-            Kind::Null | Kind::Bool(_) | Kind::Number(_) => {
-                let (start, ellipsis) = clip(found.as_written());
-                format!("{start}{ellipsis}")
-            }
-            Kind::String(text) => Quoted(&text).to_string(),
-            Kind::Array(_) => "an array".to_owned(),
-            Kind::Object(_) => "an object".to_owned(),
+        let (start, ellipsis) = clip(found.as_written());
+        let found = match found.as_str() {
+            Some(text) => quoted(&text),
+            None if found.is_array() => "an array".to_owned(),
+            None if found.is_object() => "an object".to_owned(),
+            None => format!("{start}{ellipsis}"),
         };
         Self::new(format_args!("must be {wanted}, not {found}"))
     }
@@ -38,7 +37,7 @@ impl Fault {
         if (1..=64).contains(&key.len()) && key.bytes().all(is_word) {
             self.inside(key)
         } else {
-            self.inside(Quoted(key))
+            self.inside(quoted(key))
         }
     }
 
@@ -56,11 +55,8 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.field() {
-            Some(field) => write!(f, "`{field}` {}", self.problem),
-            None => write!(f, "the document {}", self.problem),
-        }
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(format_args!("cannot be read: {error}"))
     }
 }

@@ -2,18 +2,17 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read as _, Write as _};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::{Cause, Error};
 use crate::fault::Checked;
 use crate::json::{self, Value};
+use crate::limits::{LOCK_TIMEOUT, MAX_FILE_BYTES};
 use crate::platform::{Access, Dir, EntryKind};
 use crate::{Record, Source};
 
-pub(crate) const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
-pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(25);
 const LOCK_NAME: &str = ".leanctx-v4-task-receipt-migration.lock";
 pub(crate) const STAGED_NAME: &str = ".leanctx-v4-task-receipt-migration.json.staged";
@@ -29,7 +28,7 @@ pub(crate) struct Folder<'a> {
 }
 
 /// A regular file within the size limit that has not been read yet.
-pub(crate) struct Opened<'a> {
+pub(crate) struct UnreadFile<'a> {
     folder: &'a Folder<'a>,
     name: &'static str,
     file: File,
@@ -38,20 +37,20 @@ pub(crate) struct Opened<'a> {
 
 impl<'a> Folder<'a> {
     pub(crate) fn open(path: &'a Path) -> Result<Self, Error> {
-        let path = as_entry(path);
-        match Dir::open(path) {
+        Self::open_at(as_entry(path), as_entry(path))
+    }
+
+    /// Opens `location`, and calls it `path` in errors.
+    pub(crate) fn open_at(path: &'a Path, location: &Path) -> Result<Self, Error> {
+        match Dir::open(location) {
             Ok(dir) => Ok(Self { path, dir }),
-            Err(_) if path.is_symlink() => Err(Error::new(path, Cause::LinkedFolder)),
+            Err(_) if location.is_symlink() => Err(Error::new(path, Cause::LinkedFolder)),
             Err(error) => Err(Error::new(path, Cause::Io { action: "open the folder", error })),
         }
     }
 
     pub(crate) fn error(&self, name: &str, cause: Cause) -> Error {
-        Error::new(self.path_of(name), cause)
-    }
-
-    fn path_of(&self, name: &str) -> PathBuf {
-        self.path.join(name)
+        Error::new(self.path.join(name), cause)
     }
 
     fn cannot(&self, action: &'static str, name: &str) -> impl FnOnce(io::Error) -> Error {
@@ -71,22 +70,22 @@ impl<'a> Folder<'a> {
         }
     }
 
-    fn open_if_present(&self, name: &'static str) -> Result<Option<Opened<'_>>, Error> {
+    fn open_if_present(&self, name: &'static str) -> Result<Option<UnreadFile<'_>>, Error> {
         match self.open_regular(name, Access::Read) {
             Ok((_, len)) if len > MAX_FILE_BYTES => Err(self.error(name, Cause::TooLarge)),
-            Ok((file, len)) => Ok(Some(Opened { folder: self, name, file, len })),
+            Ok((file, len)) => Ok(Some(UnreadFile { folder: self, name, file, len })),
             Err(error) if error.io_error().is_some_and(is_not_found) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    pub(crate) fn open_source(&self, source: Source) -> Result<Opened<'_>, Error> {
+    pub(crate) fn open_source(&self, source: Source) -> Result<UnreadFile<'_>, Error> {
         let name = source.file_name();
         self.open_if_present(name)?.ok_or_else(|| self.error(name, Cause::MissingSource))
     }
 
     pub(crate) fn read_record(&self) -> Result<Option<Vec<u8>>, Error> {
-        self.open_if_present(Record::FILE_NAME)?.map(Opened::read).transpose()
+        self.open_if_present(Record::FILE_NAME)?.map(UnreadFile::read).transpose()
     }
 
     /// Reads `bytes`, which came from the file `name`, as a document.
@@ -100,12 +99,12 @@ impl<'a> Folder<'a> {
         read(value).map_err(|fault| self.error(name, Cause::Field(fault)))
     }
 
-    pub(crate) fn lock(&self) -> Result<Locked<'_>, Error> {
+    pub(crate) fn lock(&self) -> Result<LockedFolder<'_>, Error> {
         let (file, _) = self.open_regular(LOCK_NAME, Access::Lock)?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Locked { folder: self, file }),
+                Ok(()) => return Ok(LockedFolder { folder: self, file }),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     thread::sleep(LOCK_RETRY);
                 }
@@ -118,7 +117,7 @@ impl<'a> Folder<'a> {
     }
 }
 
-impl Opened<'_> {
+impl UnreadFile<'_> {
     pub(crate) fn read(self) -> Result<Vec<u8>, Error> {
         let Self { folder, name, file, len } = self;
         let mut bytes = Vec::with_capacity(len as usize + 1);
@@ -132,12 +131,12 @@ impl Opened<'_> {
 }
 
 /// The folder's lock, and the only way to change the folder.
-pub(crate) struct Locked<'a> {
+pub(crate) struct LockedFolder<'a> {
     folder: &'a Folder<'a>,
     file: File,
 }
 
-impl Locked<'_> {
+impl LockedFolder<'_> {
     /// Gives the record its name only once it is whole and on disk. A link, unlike a rename, cannot
     /// replace a record that appeared meanwhile.
     pub(crate) fn publish_record(&self, json: &str) -> Result<(), Error> {
@@ -180,7 +179,7 @@ impl Locked<'_> {
     }
 }
 
-impl Drop for Locked<'_> {
+impl Drop for LockedFolder<'_> {
     /// The file stays: if it were deleted, two processes could each lock a file of that name.
     fn drop(&mut self) {
         // Closing unlocks too, unless a child forked by another thread still shares the handle.

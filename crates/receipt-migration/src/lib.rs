@@ -9,28 +9,34 @@ mod error;
 mod extension;
 mod fault;
 mod fields;
+mod finding;
 mod folder;
 mod json;
+mod limits;
 mod migrate;
 mod platform;
 mod record;
+mod report;
 mod shown;
 mod source;
+mod spelled;
+mod values;
 mod verify;
 
 pub use evidence_digest::Sha256Digest;
 
-pub use crate::assess::{Assessment, Warning, assess};
-pub use crate::batch::{
-    BatchOptions, BatchReport, FolderReport, Operation, Progress, Status, run_batch,
-};
+pub use crate::assess::{Assessment, assess};
+pub use crate::batch::{BatchOptions, Operation, Progress, run_batch};
 pub use crate::documents::{
     Acceptance, CapabilityBinding, Complexity, ContextBalance, DataClassification, EvidenceKind,
     EvidenceRef, ExecutionReceipt, Observations, Outcome, RiskClass, SignalState, Signals,
     SignatureStatus, TaskEnvelope,
 };
 pub use crate::error::{Error, ErrorKind};
+pub use crate::finding::{Finding, Warning};
 pub use crate::migrate::{Migration, migrate, rollback};
 pub use crate::record::{Artifact, Record};
+pub use crate::report::{BatchReport, FolderReport, Status};
 pub use crate::source::Source;
-pub use crate::verify::{Finding, VerifyReport, verify};
+pub use crate::spelled::ParseNameError;
+pub use crate::verify::{VerifyReport, verify};

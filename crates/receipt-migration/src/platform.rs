@@ -83,6 +83,7 @@ mod system {
             Ok(rustix::fs::unlinkat(&self.0, name, AtFlags::empty())?)
         }
 
+        /// On macOS, `sync_all` is `F_FULLFSYNC`; a plain `fsync` would not reach the disk.
         pub(crate) fn sync(&self) -> io::Result<()> {
             self.0.sync_all()
         }
@@ -101,7 +102,7 @@ mod system {
     impl Dir {
         pub(crate) fn open(path: &Path) -> io::Result<Self> {
             match fs::symlink_metadata(path)?.file_type().into() {
-                EntryKind::Folder => Ok(Self(path.to_owned())),
+                EntryKind::Folder => std::path::absolute(path).map(Self),
                 _ => Err(io::ErrorKind::NotADirectory.into()),
             }
         }

@@ -1,11 +1,17 @@
 //! The record's exact bytes, and reading one back in any layout.
 
-use evidence_digest::Sha256Digest;
+use std::fmt;
+use std::str::FromStr;
 
-use crate::Source;
+use evidence_digest::Sha256Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Cause, Error};
 use crate::fault::{Checked, Fault};
-use crate::fields::{Fields, list, one, text, uint64};
-use crate::json::{Kind, Value};
+use crate::fields::Fields;
+use crate::json::{self, Value};
+use crate::source::Source;
+use crate::values::{list, one, text, uint64};
 
 /// What every record says of its folder: that the receipt has gained no authority.
 const STATEMENTS: [(&str, &str); 4] = [
@@ -16,6 +22,8 @@ const STATEMENTS: [(&str, &str); 4] = [
 ];
 
 /// Binds a task folder to the exact bytes of its five sources. It is not signed.
+///
+/// It prints as the record file's text and parses from it. That is also its serde form.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Record {
@@ -48,24 +56,7 @@ impl Record {
     /// The text of the record file, byte for byte. It has no final newline.
     #[must_use]
     pub fn to_json(&self) -> String {
-        let mut json = String::with_capacity(2048);
-        json += "{\n  \"schema_version\": 1,\n";
-        for (key, id) in self.ids() {
-            push_member(&mut json, key, id);
-        }
-        let artifacts = self.source_artifacts.map(|Artifact { source, sha256, bytes }| {
-            format!(
-                "    {{\n      \"name\": \"{source}\",\n      \"sha256\": \"{sha256}\",\n      \
-                 \"bytes\": {bytes}\n    }}"
-            )
-        });
-        json += "  \"source_artifacts\": [\n";
-        json += &artifacts.join(",\n");
-        json += "\n  ],\n";
-        for (key, statement) in STATEMENTS {
-            push_member(&mut json, key, statement);
-        }
-        json + "  \"sources_retained_for_rollback\": true\n}"
+        serde_json::to_string_pretty(&RecordFile::from(self)).expect("it has only string keys")
     }
 
     pub(crate) fn ids(&self) -> [(&'static str, &str); 3] {
@@ -78,8 +69,8 @@ impl Record {
             for (key, statement) in STATEMENTS {
                 fields.required(key, |value| exactly(statement, value))?;
             }
-            fields.required("sources_retained_for_rollback", |value| match value.kind() {
-                Kind::Bool(true) => Ok(()),
+            fields.required("sources_retained_for_rollback", |value| match value.as_written() {
+                "true" => Ok(()),
                 _ => Err(Fault::must_be("true", value)),
             })?;
             Ok(Self {
@@ -89,6 +80,38 @@ impl Record {
                 source_artifacts: fields.required("source_artifacts", Artifact::read_all)?,
             })
         })
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_json())
+    }
+}
+
+impl FromStr for Record {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let refusal = |cause| Error::new(Self::FILE_NAME, cause);
+        let value = json::parse(text.as_bytes()).map_err(|error| refusal(Cause::Syntax(error)))?;
+        Self::read(value).map_err(|fault| refusal(Cause::Field(fault)))
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Serialize for Record {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RecordFile::from(self).serialize(serializer)
+    }
+}
+
+/// Applies the same rules as to a record in a folder.
+#[cfg(feature = "serde")]
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = serde_json::to_string(&RecordFile::deserialize(deserializer)?);
+        text.map_err(serde::de::Error::custom)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -119,8 +142,8 @@ impl Artifact {
 }
 
 fn exactly(wanted: &str, value: Value<'_>) -> Checked<()> {
-    match value.kind() {
-        Kind::String(text) if text == wanted => Ok(()),
+    match value.as_str() {
+        Some(text) if text == wanted => Ok(()),
         _ => Err(Fault::must_be(format_args!("\"{wanted}\""), value)),
     }
 }
@@ -131,15 +154,49 @@ fn lower_case_digest(value: Value<'_>) -> Checked<Sha256Digest> {
     digest.ok_or_else(|| Fault::must_be("64 lower-case hex digits", value))
 }
 
-fn push_member(json: &mut String, key: &str, text: &str) {
-    json.extend(["  \"", key, "\": \""]);
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => json.extend(['\\', character]),
-            // No label holds these, but an id read from an edited record can.
-            ..' ' => *json += &format!("\\u{:04x}", u32::from(character)),
-            _ => json.push(character),
+/// The file's keys, in the file's order.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RecordFile {
+    schema_version: u8,
+    task_id: String,
+    receipt_id: String,
+    plan_id: String,
+    source_artifacts: [ArtifactEntry; 5],
+    task_envelope: String,
+    receipt_authority: String,
+    canonical_successor: String,
+    required_action: String,
+    sources_retained_for_rollback: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ArtifactEntry {
+    name: String,
+    sha256: String,
+    bytes: u64,
+}
+
+impl From<&Record> for RecordFile {
+    fn from(record: &Record) -> Self {
+        let [task_id, receipt_id, plan_id] = record.ids().map(|(_, id)| id.to_owned());
+        let [task_envelope, receipt_authority, canonical_successor, required_action] =
+            STATEMENTS.map(|(_, statement)| statement.to_owned());
+        let source_artifacts = record.source_artifacts.map(|Artifact { source, sha256, bytes }| {
+            ArtifactEntry { name: source.to_string(), sha256: sha256.to_string(), bytes }
+        });
+        Self {
+            schema_version: 1,
+            task_id,
+            receipt_id,
+            plan_id,
+            source_artifacts,
+            task_envelope,
+            receipt_authority,
+            canonical_successor,
+            required_action,
+            sources_retained_for_rollback: true,
         }
     }
-    *json += "\",\n";
 }

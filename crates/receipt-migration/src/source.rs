@@ -1,9 +1,14 @@
-use std::fmt;
+use crate::spelled::spellings;
 
 /// One of the five files of a task folder. None of them is ever modified.
 ///
 /// The set is fixed by the record's format, so this enum will not grow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Source {
     /// `baseline.json`
     Baseline,
@@ -25,18 +30,14 @@ impl Source {
     /// The file's name inside a task folder.
     #[must_use]
     pub const fn file_name(self) -> &'static str {
-        match self {
-            Self::Baseline => "baseline.json",
-            Self::Plan => "context_plan.json",
-            Self::Receipt => "execution_receipt.json",
-            Self::Outcome => "outcome.json",
-            Self::Envelope => "task_envelope.json",
-        }
+        self.spelling()
     }
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.file_name())
-    }
-}
+spellings!(Source {
+    Baseline = "baseline.json",
+    Plan = "context_plan.json",
+    Receipt = "execution_receipt.json",
+    Outcome = "outcome.json",
+    Envelope = "task_envelope.json",
+});

@@ -1,16 +1,17 @@
 //! Compares a folder with the record in it.
 
-use std::fmt;
 use std::path::Path;
 
 use crate::error::{Cause, Error, ErrorKind};
-use crate::fields::{Fields, text};
+use crate::fields::Fields;
+use crate::finding::{Finding, Warning};
 use crate::folder::Folder;
-use crate::shown::Quoted;
-use crate::{Artifact, Record, Source, Warning};
+use crate::values::text;
+use crate::{Artifact, Record, Source};
 
 /// Whether a folder still matches its record.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[must_use]
 #[non_exhaustive]
 pub struct VerifyReport {
@@ -20,58 +21,6 @@ pub struct VerifyReport {
     pub findings: Vec<Finding>,
     /// Oddities of the record that do not change the verdict.
     pub warnings: Vec<Warning>,
-}
-
-/// One way in which a folder does not match its record.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Finding {
-    /// The folder has not been migrated.
-    NoRecord,
-    /// What has the record's name is not a record.
-    #[non_exhaustive]
-    BadRecord {
-        /// Why not.
-        reason: String,
-    },
-    /// A source is gone.
-    Missing(Source),
-    /// A source has another length or digest than the record says.
-    Changed(Source),
-    /// A source is a link, a special file or too large, or is a receipt whose ids cannot be read.
-    #[non_exhaustive]
-    BadSource {
-        /// Which one.
-        source: Source,
-        /// What is wrong with it.
-        reason: String,
-    },
-    /// The receipt is unchanged, but the record gives another id than the receipt does.
-    #[non_exhaustive]
-    EditedId {
-        /// `task_id`, `receipt_id` or `plan_id`.
-        field: &'static str,
-        /// The id in the record.
-        recorded: String,
-        /// The id in the receipt.
-        in_receipt: String,
-    },
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoRecord => f.write_str("there is no record"),
-            Self::BadRecord { reason } => write!(f, "the record is not valid: {reason}"),
-            Self::Missing(source) => write!(f, "{source} is missing"),
-            Self::Changed(source) => write!(f, "{source} has changed"),
-            Self::BadSource { source, reason } => write!(f, "{source}: {reason}"),
-            Self::EditedId { field, recorded, in_receipt } => {
-                let (recorded, in_receipt) = (Quoted(recorded), Quoted(in_receipt));
-                write!(f, "the record's `{field}` is {recorded}, but the receipt's is {in_receipt}")
-            }
-        }
-    }
 }
 
 impl VerifyReport {
@@ -108,6 +57,15 @@ impl VerifyReport {
 /// The rules of [`assess`](crate::assess) are not applied again. A record is not signed, so this
 /// shows that the folder agrees with itself: compare [`VerifyReport::record`] with a copy kept
 /// elsewhere to rule out that someone migrated it anew.
+///
+/// ```
+/// use receipt_migration::{Finding, verify};
+///
+/// let report = verify("examples/task")?;
+/// assert!(!report.is_verified());
+/// assert_eq!(report.findings, [Finding::NoRecord]);
+/// # Ok::<(), receipt_migration::Error>(())
+/// ```
 ///
 /// # Errors
 /// The folder is a symbolic link, or it or one of its files cannot be read.

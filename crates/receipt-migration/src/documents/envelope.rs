@@ -1,12 +1,14 @@
 use std::collections::BTreeMap;
 
-use super::spelled_enum;
 use crate::fault::Checked;
-use crate::fields::{Fields, ensure, label, milli, one, text, uint64};
+use crate::fields::Fields;
 use crate::json::Value;
+use crate::spelled::spelled_enum;
+use crate::values::{ensure, label, milli, one, text, uint64, variant};
 
 /// `task_envelope.json`: what was asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct TaskEnvelope {
     /// The task, which all five sources name.
@@ -89,7 +91,7 @@ impl TaskEnvelope {
             project_id: fields.required("project_id", label)?,
             session_id: fields.required("session_id", label)?,
             agent_id: fields.required("agent_id", label)?,
-            complexity: fields.required("complexity", Complexity::read)?,
+            complexity: fields.required("complexity", variant)?,
             created_at: fields.required("created_at", text)?,
             parent_task_id: fields.optional("parent_task_id", label)?,
             tenant_id: fields.optional("tenant_id", label)?,
@@ -99,12 +101,11 @@ impl TaskEnvelope {
             model_policy_ref: fields.optional("model_policy_ref", label)?,
             context_state_ref: fields.optional("context_state_ref", label)?,
             outcome_contract_ref: fields.optional("outcome_contract_ref", label)?,
-            risk_class: fields.optional("risk_class", RiskClass::read)?,
+            risk_class: fields.optional("risk_class", variant)?,
             quality_requirement_milli: fields.optional("quality_requirement_milli", milli)?,
             cost_budget_micros: fields.optional("cost_budget_micros", uint64)?,
             latency_budget_ms: fields.optional("latency_budget_ms", uint64)?,
-            data_classification: fields
-                .optional("data_classification", DataClassification::read)?,
+            data_classification: fields.optional("data_classification", variant)?,
             extensions: fields.extensions()?,
         };
         let has_other_parent = envelope.parent_task_id.as_ref() != Some(&envelope.task_id);

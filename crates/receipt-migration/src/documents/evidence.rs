@@ -1,12 +1,14 @@
 use std::collections::BTreeMap;
 
-use super::spelled_enum;
 use crate::fault::Checked;
-use crate::fields::{Fields, hash, label, list, one};
+use crate::fields::Fields;
 use crate::json::Value;
+use crate::spelled::spelled_enum;
+use crate::values::{hash, label, list, one, variant};
 
 /// A pointer to evidence kept elsewhere. It is the document's claim: nothing is fetched or checked.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct EvidenceRef {
     /// Whether it has a `schema_version`, and so a `digest` of 64 hex digits.
@@ -51,10 +53,10 @@ impl EvidenceRef {
         let versioned = fields.optional("schema_version", one)?.is_some();
         Ok(Self {
             versioned,
-            kind: fields.required("kind", EvidenceKind::read)?,
+            kind: fields.required("kind", variant)?,
             uri: fields.required("uri", label)?,
             digest: fields.required("digest", if versioned { hash } else { label })?,
-            signature_status: fields.required("signature_status", SignatureStatus::read)?,
+            signature_status: fields.required("signature_status", variant)?,
             media_type: fields.optional("media_type", label)?,
             extensions: fields.extensions()?,
         })

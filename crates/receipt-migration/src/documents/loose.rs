@@ -1,16 +1,17 @@
 use crate::fault::Checked;
-use crate::fields::{Fields, one, text};
+use crate::fields::Fields;
 use crate::json::Value;
+use crate::values::{one, text};
 
 /// What matters in `baseline.json` and `context_plan.json`.
-pub(crate) struct Loose {
+pub(crate) struct LooseDocument {
     pub(crate) task_id: String,
     pub(crate) plan_id: Option<String>,
     pub(crate) context_plan_id: Option<String>,
     pub(crate) receipt_id: Option<String>,
 }
 
-impl Loose {
+impl LooseDocument {
     pub(crate) fn read(value: Value<'_>) -> Checked<Self> {
         let wanted = ["schema_version", "task_id", "plan_id", "context_plan_id", "receipt_id"];
         let mut fields = Fields::loose(value, &wanted)?;

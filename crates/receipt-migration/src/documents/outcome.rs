@@ -1,12 +1,15 @@
 use std::collections::BTreeMap;
 
-use super::{EvidenceRef, spelled_enum};
+use super::evidence::EvidenceRef;
 use crate::fault::Checked;
-use crate::fields::{Fields, ensure, label, labels, milli, one, text};
+use crate::fields::Fields;
 use crate::json::Value;
+use crate::spelled::spelled_enum;
+use crate::values::{ensure, label, labels, milli, one, text, variant};
 
 /// `outcome.json`: how the work was judged.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Outcome {
     /// The id by which the receipt refers to this outcome.
@@ -37,6 +40,7 @@ pub struct Outcome {
 
 /// The checks behind an [`Outcome`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Signals {
     /// The build.
@@ -76,7 +80,7 @@ impl Outcome {
         let outcome = Self {
             outcome_id: fields.required("outcome_id", label)?,
             task_id: fields.required("task_id", label)?,
-            accepted: fields.required("accepted", Acceptance::read)?,
+            accepted: fields.required("accepted", variant)?,
             signals: fields.required("signals", Signals::read)?,
             evidence_refs: fields.required("evidence_refs", EvidenceRef::read_list)?,
             observed_at: fields.required("observed_at", text)?,
@@ -102,7 +106,7 @@ impl Outcome {
 impl Signals {
     fn read(value: Value<'_>) -> Checked<Self> {
         Fields::closed(value, |fields| {
-            let mut signal = |key| fields.optional(key, SignalState::read);
+            let mut signal = |key| fields.optional(key, variant);
             Ok(Self {
                 build: signal("build")?,
                 tests: signal("tests")?,

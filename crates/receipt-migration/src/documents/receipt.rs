@@ -1,16 +1,16 @@
 use std::collections::BTreeMap;
 
-use super::EvidenceRef;
+use super::evidence::EvidenceRef;
 use crate::fault::{Checked, Fault};
-use crate::fields::{
-    Fields, all_different, ensure, hash, label, labels, list, one, text, uint32, uint64,
-};
+use crate::fields::Fields;
 use crate::json::Value;
+use crate::values::{all_different, ensure, hash, label, labels, list, one, text, uint32, uint64};
 
 /// `execution_receipt.json`: what a run says it used. It is unsigned in effect, and stays so.
 ///
 /// Costs are in millionths of a currency unit.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ExecutionReceipt {
     /// This receipt.
@@ -81,6 +81,7 @@ pub struct ExecutionReceipt {
 
 /// The size of a run's context at each stage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ContextBalance {
     /// Before anything was left out.
@@ -95,6 +96,7 @@ pub struct ContextBalance {
 
 /// A capability that a run used.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct CapabilityBinding {
     /// The capability.
@@ -107,6 +109,7 @@ pub struct CapabilityBinding {
 
 /// Observed figures. Each one that is set equals the receipt's field of the same name.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Observations {
     /// Calls to a model.
@@ -196,7 +199,7 @@ impl ExecutionReceipt {
 impl ContextBalance {
     fn read(value: Value<'_>) -> Checked<Self> {
         Fields::closed(value, |fields| {
-            let mut tokens = |key| Ok((key, fields.required(key, uint64)?));
+            let mut tokens = |key| fields.required(key, uint64).map(|count| (key, count));
             let original = tokens("original_tokens")?;
             let materialized = tokens("materialized_tokens")?;
             let delivered = tokens("delivered_tokens")?;

@@ -5,6 +5,7 @@ mod extensions;
 mod fields;
 #[cfg(unix)]
 mod file_types;
+mod forms;
 mod messages;
 mod operations;
 mod properties;

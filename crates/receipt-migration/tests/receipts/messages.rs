@@ -89,5 +89,10 @@ fn other_peoples_text_is_escaped_and_cut_short() {
 #[test]
 fn an_error_can_cross_threads() {
     let error: Box<dyn std::error::Error + Send + Sync> = assess("").unwrap_err().into();
-    assert!(error.source().is_none());
+    assert!(error.source().unwrap().is::<std::io::Error>());
+}
+
+#[test]
+fn an_invisible_character_in_a_path_is_spelled_out() {
+    assert!(assess("a\u{200b}b").unwrap_err().to_string().starts_with(r"a\u{200b}b: "));
 }

@@ -1,4 +1,4 @@
-//! The reader beside serde_json, on seeded random input.
+//! The reader beside `serde_json::Value`, on seeded random input.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -63,7 +63,7 @@ proptest! {
         let error = assess(task.write(source, &bytes)).err();
         let flaw = error.filter(|error| error.kind() == ErrorKind::Syntax);
         // What serde_json makes of a huge number depends on its features.
-        prop_assume!(!flaw.as_ref().is_some_and(|flaw| flaw.to_string().contains("range of a double")));
+        prop_assume!(!flaw.as_ref().is_some_and(|flaw| flaw.to_string().contains("number out of range")));
         prop_assert_eq!(flaw.is_none(), serde_json::from_slice::<Value>(&bytes).is_ok(), "{:?}", flaw);
     }
 

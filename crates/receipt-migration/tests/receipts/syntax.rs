@@ -18,6 +18,7 @@ fn what_json_allows_is_accepted() {
         &format!("1{zeros}e-7000000"),
         &format!("0.{zeros}1e700001"),
         &nested(126, "0"),
+        &nested(126, "0.5"),
     ] {
         task.set(Plan, "x", json).accepted();
     }
@@ -77,16 +78,23 @@ fn every_truncation_is_refused() {
 }
 
 #[test]
-fn a_bom_or_utf16_is_named() {
+fn a_bom_is_named_and_another_encoding_is_refused() {
     let (task, text) = (Task::new(), sample(Receipt));
-    let message =
-        |bytes| task.write(Receipt, bytes).refused(ErrorKind::Syntax, Receipt).to_string();
+    let refusal = |bytes: Vec<u8>| task.write(Receipt, bytes).refused(ErrorKind::Syntax, Receipt);
     let marked = format!("\u{feff}{text}");
-    assert!(message(marked.clone().into_bytes()).contains("byte-order mark"));
-    for text in [&text, &marked] {
-        for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert!(message(text.encode_utf16().flat_map(order).collect()).contains("UTF-16"));
-        }
+    assert!(refusal(marked.clone().into()).to_string().contains("byte-order mark"));
+    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(refusal(wide).to_string().contains("is not UTF-8"));
+}
+
+/// With some features, serde_json itself gives these keys a meaning.
+#[test]
+fn the_private_keys_of_serde_json_are_keys_like_any_other() {
+    let task = Task::new();
+    for key in ["$serde_json::private::Number", "$serde_json::private::RawValue"] {
+        task.set(Envelope, "x", &format!(r#"{{"{key}":"1e999"}}"#)).accepted();
+        let posing = format!(r#"{{"{key}":"1"}}"#);
+        Task::new().set(Receipt, "retries", &posing).refused_at(Receipt, "retries");
     }
 }
 
