@@ -2,20 +2,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::Sha256Digest;
-use crate::escape::Escaped;
 
 /// Why a document could not be read, or a shard file could not be read or saved.
 ///
 /// A span that cannot be restored is no error: see [`MissingSpan`](crate::MissingSpan).
 #[derive(Debug, thiserror::Error)]
-#[error("{}", Escaped(.0))]
+#[error(transparent)]
 pub struct Error(Box<Cause>);
 
 /// The broad kind of an [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The document is not a request, or not a result.
+    /// The document is not a request, or not a result; or a name is unknown.
     Malformed,
     /// The request is longer than [`MAX_JSON_BYTES`](crate::RestoreRequest::MAX_JSON_BYTES).
     TooLarge,
@@ -27,18 +26,27 @@ pub enum ErrorKind {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
-    #[error("malformed {document}: {problem}")]
-    Document { document: &'static str, problem: String },
-    #[error("malformed {document}: {field}: {problem}")]
-    Field { document: &'static str, field: String, problem: String },
+    #[error("malformed {document}: {}{problem}", field.clone().map_or_else(String::new, |it| it + ": "))]
+    Malformed { document: &'static str, field: Option<String>, problem: String },
+    #[error("expected one of {0:?}")]
+    UnknownName(&'static [&'static str]),
     #[error("the restore request is longer than the limit of {limit} bytes")]
     TooLarge { limit: usize },
     #[error("the bytes given for node {node_id:?} hash to {actual}, not to the pinned {pinned}")]
     NotPinned { node_id: String, pinned: Sha256Digest, actual: Sha256Digest },
     #[error("cannot read {what}: {cause}")]
-    Input { what: &'static str, cause: io::Error },
-    #[error("cannot {action} {}: {cause}", path.display())]
-    File { action: &'static str, path: PathBuf, cause: io::Error },
+    Input {
+        what: &'static str,
+        #[source]
+        cause: io::Error,
+    },
+    #[error("cannot {action} {}: {cause}", path.to_string_lossy().escape_debug())]
+    File {
+        action: &'static str,
+        path: PathBuf,
+        #[source]
+        cause: io::Error,
+    },
 }
 
 impl Error {
@@ -55,7 +63,7 @@ impl Error {
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
         match *self.0 {
-            Cause::Document { .. } | Cause::Field { .. } => ErrorKind::Malformed,
+            Cause::Malformed { .. } | Cause::UnknownName(_) => ErrorKind::Malformed,
             Cause::TooLarge { .. } => ErrorKind::TooLarge,
             Cause::NotPinned { .. } => ErrorKind::DigestMismatch,
             Cause::Input { .. } | Cause::File { .. } => ErrorKind::Io,
@@ -66,7 +74,7 @@ impl Error {
     #[must_use]
     pub fn field(&self) -> Option<&str> {
         match &*self.0 {
-            Cause::Field { field, .. } => Some(field),
+            Cause::Malformed { field, .. } => field.as_deref(),
             _ => None,
         }
     }

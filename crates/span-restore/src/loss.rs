@@ -1,16 +1,20 @@
 //! Why a span did not come back, in more detail than the wire form has.
 
-use std::fmt;
 use std::sync::Arc;
 
-use crate::escape::Escaped;
-use crate::{Code, Source};
+use crate::names::{Code, Source};
 
 /// Why a span is missing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")
+)]
 #[non_exhaustive]
 pub enum LossCause {
     /// The request has too many spans. No source was asked.
+    #[error("the request has {spans} spans, over the limit of {limit}")]
     TooManySpans {
         /// The number in the request.
         spans: usize,
@@ -18,6 +22,7 @@ pub enum LossCause {
         limit: usize,
     },
     /// The request's byte ranges add up to too much. No source was asked.
+    #[error("the request declares {declared} bytes, over the limit of {limit}")]
     TooManyBytesDeclared {
         /// Their sum, stopping at `u64::MAX`.
         declared: u64,
@@ -25,16 +30,19 @@ pub enum LossCause {
         limit: u64,
     },
     /// The sources hold more for the request than it declares, and reading stopped.
+    #[error("the requested ranges hold more than the limit of {limit} bytes")]
     TooManyBytesStored {
         /// The most allowed.
         limit: u64,
     },
     /// The span is not of the request's session. No source was asked for it.
+    #[error("its range names the session {session_id:?}, which is not the request's")]
     OtherSession {
         /// The session that the span names.
         session_id: String,
     },
     /// Neither source had the pinned bytes.
+    #[error("{shards}, and {ledger}")]
     NoExactSource {
         /// What the shards had.
         shards: ShardMiss,
@@ -42,6 +50,7 @@ pub enum LossCause {
         ledger: LedgerMiss,
     },
     /// The result was read from its wire form, which has no cause for each span.
+    #[error("the result does not say why")]
     NotStated,
 }
 
@@ -63,38 +72,26 @@ impl LossCause {
     }
 }
 
-impl fmt::Display for LossCause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TooManySpans { spans, limit } => {
-                write!(f, "the request has {spans} spans, over the limit of {limit}")
-            }
-            Self::TooManyBytesDeclared { declared, limit } => {
-                write!(f, "the request declares {declared} bytes, over the limit of {limit}")
-            }
-            Self::TooManyBytesStored { limit } => {
-                write!(f, "the requested ranges hold more than the limit of {limit} bytes")
-            }
-            Self::OtherSession { session_id } => {
-                write!(f, "its range names the session {session_id:?}, which is not the request's")
-            }
-            Self::NoExactSource { shards, ledger } => write!(f, "{shards}, and {ledger}"),
-            Self::NotStated => f.write_str("the result does not say why"),
-        }
-    }
-}
-
 /// Why the shards did not give a span.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum ShardMiss {
     /// No shard has the span's range.
+    #[error("no shard has its range")]
     Absent,
     /// The source failed, and its error is among the result's source failures.
+    #[error("the shards could not be read")]
     Unreadable,
     /// Shards have the range, but none is labelled with the pinned digest.
+    #[error("the shard of its range is labelled with another digest")]
     OtherLabel,
     /// A shard that should hold the pinned bytes does not.
+    #[error("its shard is damaged")]
     Damaged,
 }
 
@@ -104,31 +101,29 @@ impl ShardMiss {
     }
 }
 
-impl fmt::Display for ShardMiss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Absent => "no shard has its range",
-            Self::Unreadable => "the shards could not be read",
-            Self::OtherLabel => "the shard of its range is labelled with another digest",
-            Self::Damaged => "its shard is damaged",
-        })
-    }
-}
-
 /// Why the ledger did not give a span.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum LedgerMiss {
     /// No record lies in the span's range.
+    #[error("the ledger has no record in its range")]
     Absent,
     /// The source failed, and its error is among the result's source failures.
+    #[error("the ledger could not be read")]
     Unreadable,
     /// A record does not match its own label.
+    #[error("ledger record {seq} does not match its own digest")]
     DamagedRecord {
         /// The record's number.
         seq: u64,
     },
     /// The records, joined, do not hash to the pinned digest.
+    #[error("the ledger's records do not match the pinned digest")]
     OtherBytes,
 }
 
@@ -138,38 +133,20 @@ impl LedgerMiss {
     }
 }
 
-impl fmt::Display for LedgerMiss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Absent => f.write_str("the ledger has no record in its range"),
-            Self::Unreadable => f.write_str("the ledger could not be read"),
-            Self::DamagedRecord { seq } => {
-                write!(f, "ledger record {seq} does not match its own digest")
-            }
-            Self::OtherBytes => f.write_str("the ledger's records do not match the pinned digest"),
-        }
-    }
-}
-
 /// A source's error while it was asked for one span.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(
+    "the {} could not be read for node {node_id:?}: {}",
+    if *r#source == Source::ExactShard { "shards" } else { "ledger" },
+    error.to_string().escape_debug()
+)]
 #[non_exhaustive]
 pub struct SourceFailure {
     /// The span that was being looked for.
     pub node_id: String,
     /// Which source failed.
-    pub source: Source,
+    pub r#source: Source,
     /// The error as the source returned it, for showing or downcasting.
+    #[source]
     pub error: Arc<dyn std::error::Error + Send + Sync>,
-}
-
-impl fmt::Display for SourceFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let source = match self.source {
-            Source::ExactShard => "shards",
-            Source::LedgerScan => "ledger",
-        };
-        let error = Escaped(&self.error);
-        write!(f, "the {source} could not be read for node {:?}: {error}", self.node_id)
-    }
 }

@@ -1,6 +1,6 @@
 //! The calls that differ between Unix and the rest.
 
-pub(crate) use self::calls::{Folder, create_file, create_folder, inherit_mode, sync_folder};
+pub(crate) use self::calls::{Folder, create_folder, inherit_mode, sync_folder};
 
 /// What a name in a folder turned out to be.
 pub(crate) enum Entry<T> {
@@ -12,10 +12,10 @@ pub(crate) enum Entry<T> {
 
 #[cfg(unix)]
 mod calls {
-    use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
+    use std::fs::{DirBuilder, File, Metadata, Permissions};
     use std::io;
     use std::os::fd::OwnedFd;
-    use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
     use std::path::Path;
 
     use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
@@ -77,10 +77,6 @@ mod calls {
 
     pub(crate) fn create_folder(path: &Path) -> io::Result<()> {
         DirBuilder::new().mode(0o700).create(path)
-    }
-
-    pub(crate) fn create_file(path: &Path) -> io::Result<File> {
-        OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
     }
 
     /// Gives `file` the mode of the one that it replaces, but always lets the owner read it.
@@ -152,10 +148,6 @@ mod calls {
 
     pub(crate) fn create_folder(path: &Path) -> io::Result<()> {
         fs::create_dir(path)
-    }
-
-    pub(crate) fn create_file(path: &Path) -> io::Result<File> {
-        File::create_new(path)
     }
 
     /// Access is inherited from the folder here.

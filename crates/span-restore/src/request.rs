@@ -1,7 +1,9 @@
 //! What is asked for.
 
+use std::fmt;
 use std::io::Read;
 use std::ops::{Range, RangeInclusive};
+use std::str::FromStr;
 
 use serde::Serialize;
 
@@ -73,7 +75,8 @@ impl Span {
 }
 
 /// The spans wanted back from one session. Its serde form is `restore-request-v1`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "schema", rename = "restore-request-v1", rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RestoreRequest {
     /// The only session whose spans may be restored.
@@ -94,6 +97,13 @@ impl RestoreRequest {
 
     /// Parses a request. A UTF-8 byte order mark, upper-case hex and unknown fields are accepted.
     ///
+    /// ```
+    /// # use span_restore::RestoreRequest;
+    /// let json = r#"{"schema": "restore-request-v1", "sessionId": "chat", "spans": [{}]}"#;
+    /// let error = RestoreRequest::from_json(json.as_bytes()).unwrap_err();
+    /// assert_eq!(error.field(), Some("spans[0].nodeId"));
+    /// ```
+    ///
     /// # Errors
     /// If the text is longer than [`MAX_JSON_BYTES`](Self::MAX_JSON_BYTES) or is not a request.
     /// The error names the field.
@@ -101,7 +111,7 @@ impl RestoreRequest {
         if json.len() > Self::MAX_JSON_BYTES {
             return Err(Error::new(Cause::TooLarge { limit: Self::MAX_JSON_BYTES }));
         }
-        json::parse(json)
+        json::parse("restore request", json)
     }
 
     /// Reads and parses a request, taking at most one byte more than the limit from `reader`.
@@ -127,5 +137,20 @@ impl RestoreRequest {
     #[must_use]
     pub fn declared_bytes(&self) -> u64 {
         self.spans.iter().fold(0, |sum, span| sum.saturating_add(span.range.declared_bytes()))
+    }
+}
+
+/// The same as [`to_json`](Self::to_json).
+impl fmt::Display for RestoreRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_json())
+    }
+}
+
+impl FromStr for RestoreRequest {
+    type Err = Error;
+
+    fn from_str(json: &str) -> Result<Self, Error> {
+        Self::from_json(json.as_bytes())
     }
 }

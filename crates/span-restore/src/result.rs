@@ -1,82 +1,16 @@
 //! What comes back.
 
 use std::fmt;
+use std::str::FromStr;
 
+use base64::display::Base64Display;
+use base64::engine::general_purpose::STANDARD;
 use serde::{Serialize, Serializer};
 
-use crate::{Error, LossCause, Sha256Digest, ShardMiss, SourceFailure, json};
-
-/// An enum with one wire name per variant, which `Display` and serde both use.
-macro_rules! named {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name {
-            $($(#[$doc])* $variant,)*
-        }
-
-        impl $name {
-            pub(crate) const NAMED: &[(&str, Self)] = &[$(($text, Self::$variant),)*];
-
-            /// The name used in JSON.
-            #[must_use]
-            pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)*
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
-            }
-        }
-    };
-}
-
-named! {
-    /// How a request was met.
-    Mode {
-        /// Every span came from a shard, or none was asked for.
-        A = "A",
-        /// Every span was restored, some from the ledger.
-        B = "B",
-        /// Something is missing.
-        C = "C",
-    }
-}
-
-named! {
-    /// The only two places that bytes can come from.
-    Source {
-        /// A copy of the whole span.
-        ExactShard = "exact-shard",
-        /// The session's records, joined.
-        LedgerScan = "ledger-scan",
-    }
-}
-
-named! {
-    /// What went wrong, as the wire form says it. Codes sort in the order in which they are listed.
-    #[non_exhaustive]
-    Code {
-        /// The request is over the span limit or the byte limit.
-        Limit = "HEAL_RESTORE_LIMIT",
-        /// Some bytes are not the pinned ones. The span may yet have been restored from others.
-        DigestMismatch = "HEAL_RESTORE_DIGEST_MISMATCH",
-        /// No source had a span's bytes.
-        SourceMissing = "HEAL_RESTORE_SOURCE_MISSING",
-        /// A span is of another session, or a result does not answer its request.
-        RangeMismatch = "HEAL_RESTORE_RANGE_MISMATCH",
-    }
-}
+use crate::error::Error;
+use crate::loss::{LossCause, ShardMiss, SourceFailure};
+use crate::names::{Code, Mode, Source};
+use crate::{Sha256Digest, json};
 
 impl Mode {
     pub(crate) fn of(restored: &[RestoredSpan], missing: &[MissingSpan]) -> Self {
@@ -90,18 +24,9 @@ impl Mode {
     }
 }
 
-impl Code {
-    /// Each of `codes` once, in wire order.
-    pub(crate) fn listed(codes: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut codes: Vec<_> = codes.into_iter().collect();
-        codes.sort_unstable();
-        codes.dedup();
-        codes
-    }
-}
-
 /// A span that came back.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RestoredSpan {
     /// The name that the request gave it.
@@ -111,8 +36,10 @@ pub struct RestoredSpan {
     /// The pinned digest.
     pub digest: Sha256Digest,
     /// The bytes, verbatim.
+    #[serde(rename = "bytesBase64", serialize_with = "base64")]
     pub bytes: Vec<u8>,
     /// Why a shard was turned down on the way, if one was. Not part of the wire form.
+    #[serde(skip)]
     pub rejected_shard: Option<ShardMiss>,
 }
 
@@ -130,7 +57,9 @@ impl fmt::Debug for RestoredSpan {
 }
 
 /// A span that did not come back. It displays as the node and the cause.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(Serialize), serde(rename_all = "camelCase"))]
+#[error("node {node_id:?} is missing: {cause}")]
 #[non_exhaustive]
 pub struct MissingSpan {
     /// The name that the request gave it.
@@ -139,16 +68,11 @@ pub struct MissingSpan {
     pub cause: LossCause,
 }
 
-impl fmt::Display for MissingSpan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "node {:?} is missing: {}", self.node_id, self.cause)
-    }
-}
-
 /// The answer to a request. Its serde form is `restore-result-v1`.
 ///
 /// Pass it through [`verify`](crate::verify) just before the bytes are used.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "schema", rename = "restore-result-v1", rename_all = "camelCase")]
 #[must_use]
 #[non_exhaustive]
 pub struct RestoreResult {
@@ -159,12 +83,14 @@ pub struct RestoreResult {
     /// The spans that came back, in request order.
     pub restored: Vec<RestoredSpan>,
     /// The spans that did not, in request order.
+    #[serde(serialize_with = "node_ids")]
     pub missing: Vec<MissingSpan>,
     /// True exactly when something is missing.
     pub semantic_loss_stated: bool,
     /// What went wrong: each code at most once, in order.
     pub codes: Vec<Code>,
     /// The errors of sources that could not be read. Not part of the wire form.
+    #[serde(skip)]
     pub source_failures: Vec<SourceFailure>,
 }
 
@@ -174,7 +100,7 @@ impl RestoreResult {
     /// # Errors
     /// If the text is not a result. The error names the field.
     pub fn from_json(json: &[u8]) -> Result<Self, Error> {
-        json::parse(json)
+        json::parse("restore result", json)
     }
 
     /// The result as indented JSON, with no final line end.
@@ -184,4 +110,28 @@ impl RestoreResult {
     pub fn to_json(&self) -> String {
         json::print(self)
     }
+}
+
+/// The same as [`to_json`](Self::to_json).
+impl fmt::Display for RestoreResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_json())
+    }
+}
+
+impl FromStr for RestoreResult {
+    type Err = Error;
+
+    fn from_str(json: &str) -> Result<Self, Error> {
+        Self::from_json(json.as_bytes())
+    }
+}
+
+/// Encodes as it is written, with no copy of the span.
+fn base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&Base64Display::new(bytes, &STANDARD))
+}
+
+fn node_ids<S: Serializer>(missing: &[MissingSpan], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(missing.iter().map(|span| &span.node_id))
 }

@@ -1,13 +1,25 @@
 //! The all-or-none gate between a result and the use of its bytes.
 
-use std::fmt;
-
 use crate::{Code, Mode, RestoreRequest, RestoreResult, RestoredSpan, Sha256Digest, Span};
 
 /// Hashes each restored span again, and checks that the result answers exactly this request.
 ///
 /// A result that honestly states a loss passes. To insist on every span, use
 /// [`VerifyReport::is_complete`].
+///
+/// ```
+/// # use span_restore::*;
+/// let mut ledger = MemoryLedger::new();
+/// ledger.insert("chat", Record::new(1, b"hello"));
+/// let pin = Span::new("greeting", SpanRange::new("chat", 1..=1, 0..5), Sha256Digest::of(b"hello"));
+/// let request = RestoreRequest::new("chat", [pin]);
+///
+/// let mut result = restore(&request, &NoSource, &ledger);
+/// assert!(verify(&request, &result).is_complete());
+///
+/// result.restored[0].bytes.push(b'!');
+/// assert!(verify(&request, &result).insertable().is_empty());
+/// ```
 pub fn verify<'r>(request: &RestoreRequest, result: &'r RestoreResult) -> VerifyReport<'r> {
     let altered =
         result.restored.iter().filter(|span| Sha256Digest::of(&span.bytes) != span.digest);
@@ -99,21 +111,43 @@ impl<'r> VerifyReport<'r> {
     }
 }
 
+/// An object with `verified`, `complete` and `findings`. It holds none of the bytes.
+#[cfg(feature = "serde")]
+impl serde::Serialize for VerifyReport<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeStruct;
+
+        let mut object = serializer.serialize_struct("VerifyReport", 3)?;
+        object.serialize_field("verified", &self.is_verified())?;
+        object.serialize_field("complete", &self.is_complete())?;
+        object.serialize_field("findings", &self.findings)?;
+        object.end()
+    }
+}
+
 /// One thing that is wrong with a result.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")
+)]
 #[non_exhaustive]
 pub enum Finding {
     /// A restored span's bytes do not hash to the digest beside them.
+    #[error("the bytes of node {node_id:?} do not match their digest")]
     BytesAltered {
         /// The span's name in the result.
         node_id: String,
     },
     /// The result is not of the request's session.
+    #[error("the result names the session {session_id:?}, which is not the request's")]
     OtherSession {
         /// The session that the result names.
         session_id: String,
     },
     /// The result lists more or fewer spans than were requested.
+    #[error("the result lists {listed} spans for a request of {requested}")]
     WrongCount {
         /// The number in the request.
         requested: usize,
@@ -121,11 +155,13 @@ pub enum Finding {
         listed: usize,
     },
     /// The first requested span that is, in its turn, neither restored as pinned nor missing.
+    #[error("node {node_id:?} is neither restored as pinned nor missing, in its turn")]
     Unaccounted {
         /// The span's name in the request.
         node_id: String,
     },
     /// The mode is not the one that the spans make it.
+    #[error("the result states mode {stated}, but its spans make it {actual}")]
     WrongMode {
         /// What the result says.
         stated: Mode,
@@ -133,6 +169,7 @@ pub enum Finding {
         actual: Mode,
     },
     /// The result states a loss with nothing missing, or the reverse.
+    #[error("the result states {}", if *stated { "a loss, but no span is missing" } else { "no loss, but spans are missing" })]
     WrongLossFlag {
         /// What the result says.
         stated: bool,
@@ -146,34 +183,6 @@ impl Finding {
         match self {
             Self::BytesAltered { .. } => Code::DigestMismatch,
             _ => Code::RangeMismatch,
-        }
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BytesAltered { node_id } => {
-                write!(f, "the bytes of node {node_id:?} do not match their digest")
-            }
-            Self::OtherSession { session_id } => {
-                write!(f, "the result names the session {session_id:?}, which is not the request's")
-            }
-            Self::WrongCount { requested, listed } => {
-                write!(f, "the result lists {listed} spans for a request of {requested}")
-            }
-            Self::Unaccounted { node_id } => {
-                write!(f, "node {node_id:?} is neither restored as pinned nor missing, in its turn")
-            }
-            Self::WrongMode { stated, actual } => {
-                write!(f, "the result states mode {stated}, but its spans make it {actual}")
-            }
-            Self::WrongLossFlag { stated: true } => {
-                f.write_str("the result states a loss, but no span is missing")
-            }
-            Self::WrongLossFlag { stated: false } => {
-                f.write_str("the result states no loss, but spans are missing")
-            }
         }
     }
 }

@@ -1,11 +1,17 @@
 //! The names and the header of `restore-shard-v1`. Both are made from digests and numbers alone or
 //! compared whole, so no path comes from a request and no stored text is parsed.
 
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
 
-use crate::{Sha256Digest, SpanRange};
+use crate::{Sha256Digest, Span, SpanRange};
 
 const SUFFIX: &str = ".shard";
+
+pub(super) fn path(folder: &Path, span: &Span) -> PathBuf {
+    folder.join(range_name(&span.range)).join(file_name(span.digest))
+}
 
 /// The subfolder that holds every shard of a range.
 pub(super) fn range_name(range: &SpanRange) -> String {

@@ -4,6 +4,7 @@ mod format;
 mod publish;
 mod writer;
 
+use std::env;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -25,21 +26,33 @@ pub struct ShardFolder {
 
 impl ShardFolder {
     /// Names the folder, without touching it. The first save creates it.
+    ///
+    /// A relative path starts from the working folder of this moment, even if that changes later.
     #[must_use]
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into() }
+        Self { path: env::current_dir().unwrap_or_default().join(path.into()) }
     }
 
     /// The file in which a span's shard is or would be.
     #[must_use]
     pub fn path_of(&self, span: &Span) -> PathBuf {
-        self.path.join(format::range_name(&span.range)).join(format::file_name(span.digest))
+        format::path(&self.path, span)
     }
 
     /// Saves a pinned span's bytes, in constant memory. A byte slice is a reader too.
     ///
     /// The shard appears whole or not at all, and is on disk when this returns. Saving again
     /// repairs it. A shard of the same range with another digest is left as it is.
+    ///
+    /// ```
+    /// # use span_restore::*;
+    /// # let scratch = tempfile::tempdir()?;
+    /// let shards = ShardFolder::new(scratch.path());
+    /// let pin = Span::new("greeting", SpanRange::new("chat", 1..=1, 0..5), Sha256Digest::of(b"hello"));
+    /// shards.save(&pin, &b"hello"[..])?;
+    /// assert_eq!(shards.save(&pin, &b"other"[..]).unwrap_err().kind(), ErrorKind::DigestMismatch);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// If the bytes do not hash to the span's digest, or reading or writing fails.
@@ -67,12 +80,12 @@ impl ShardFolder {
     /// # Errors
     /// If the folder, or a temporary file in it, cannot be created.
     pub fn writer(&self, session_id: &str) -> Result<ShardWriter, Error> {
-        ShardWriter::create(self.clone(), session_id)
+        ShardWriter::create(self.root()?, session_id)
     }
 
     /// The span's own shard, or else any other of its range.
     fn find(&self, span: &Span, max_bytes: u64) -> Result<Option<Shard<'static>>, Error> {
-        let root = Folder::open(self.root()).map_err(Error::file("open", &self.path))?;
+        let root = Folder::open(self.root()?).map_err(Error::file("open", &self.path))?;
         let (range_name, file_name) =
             (format::range_name(&span.range), format::file_name(span.digest));
         let range_path = self.path.join(&range_name);
@@ -97,8 +110,10 @@ impl ShardFolder {
         }
     }
 
-    fn root(&self) -> &Path {
-        publish::or_current(&self.path)
+    /// The path is still relative if the working folder was gone when the folder was named.
+    fn root(&self) -> Result<&Path, Error> {
+        let lost = || Error::file("find", &self.path)(io::ErrorKind::NotFound.into());
+        self.path.is_absolute().then_some(&*self.path).ok_or_else(lost)
     }
 }
 

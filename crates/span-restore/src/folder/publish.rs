@@ -1,19 +1,16 @@
-//! Puts files and folders in place so that they survive a crash.
+//! Puts files and folders in place so that they survive a crash. Every path is absolute.
 
-use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::{Error, platform};
+use tempfile::NamedTempFile;
 
-/// The empty path, which is also the parent of a bare name, means the current folder.
-pub(super) fn or_current(path: &Path) -> &Path {
-    if path.as_os_str().is_empty() { Path::new(".") } else { path }
-}
+use crate::error::Error;
+use crate::platform;
 
 fn parent(path: &Path) -> &Path {
-    path.parent().map_or(path, or_current)
+    path.parent().unwrap_or(path)
 }
 
 fn sync_folder(path: &Path) -> Result<(), Error> {
@@ -31,8 +28,7 @@ fn create_folder(path: &Path) -> Result<(), Error> {
 
 /// Creates a folder and any missing ancestors.
 pub(super) fn create_folders(path: &Path) -> Result<(), Error> {
-    let missing: Vec<_> =
-        path.ancestors().map(or_current).take_while(|path| !path.exists()).collect();
+    let missing: Vec<_> = path.ancestors().take_while(|path| !path.exists()).collect();
     let existing = missing.last().map_or(path, |outermost| parent(outermost));
     // An empty folder may be all that a killed run left, with its name not yet on disk. A parent
     // that we may not open is someone else's, so it did not get that folder from us.
@@ -46,56 +42,34 @@ pub(super) fn create_folders(path: &Path) -> Result<(), Error> {
     missing.into_iter().rev().try_for_each(create_folder)
 }
 
-/// A file that is removed unless it is published. Readers never look at its name.
-pub(super) struct Temporary {
-    path: PathBuf,
-    published: bool,
+/// A private file that is removed unless it is published. Readers never look at its name.
+pub(super) fn temporary_in(folder: &Path) -> Result<NamedTempFile, Error> {
+    let created = tempfile::Builder::new().prefix(".").suffix(".tmp").tempfile_in(folder);
+    created.map_err(Error::file("create a file in", folder))
 }
 
-impl Temporary {
-    pub(super) fn create(folder: &Path) -> Result<(Self, File), Error> {
-        let path =
-            folder.join(format!(".{:016x}.tmp", RandomState::new().hash_one(std::process::id())));
-        let file = platform::create_file(&path).map_err(Error::file("create a file in", folder))?;
-        Ok((Self { path, published: false }, file))
+/// Makes the file `target`, in a subfolder of its own folder, in place of whatever is there.
+pub(super) fn publish(file: NamedTempFile, target: &Path) -> Result<(), Error> {
+    let subfolder = parent(target);
+    // A link here would lead the shard out of the folder, to where no reader follows.
+    if fs::symlink_metadata(subfolder).is_ok_and(|found| !found.is_dir()) {
+        fs::remove_file(subfolder).map_err(Error::file("replace", subfolder))?;
     }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Makes the file `target`, in a subfolder of its own folder, in place of whatever is there.
-    pub(super) fn publish(mut self, file: File, target: &Path) -> Result<(), Error> {
-        let subfolder = parent(target);
-        // A link here would lead the shard out of the folder, to where no reader follows.
-        if fs::symlink_metadata(subfolder).is_ok_and(|found| !found.is_dir()) {
-            fs::remove_file(subfolder).map_err(Error::file("replace", subfolder))?;
+    create_folder(subfolder)?;
+    match fs::symlink_metadata(target) {
+        // Only an empty one: what a folder holds is not ours to delete.
+        Ok(found) if found.is_dir() => {
+            fs::remove_dir(target).map_err(Error::file("replace", target))?;
         }
-        create_folder(subfolder)?;
-        match fs::symlink_metadata(target) {
-            // Only an empty one: what a folder holds is not ours to delete.
-            Ok(found) if found.is_dir() => {
-                fs::remove_dir(target).map_err(Error::file("replace", target))?;
-            }
-            Ok(found) if found.is_file() => {
-                platform::inherit_mode(&file, &found)
-                    .map_err(Error::file("set the mode of", &self.path))?;
-            }
-            _ => {}
+        Ok(found) if found.is_file() => {
+            platform::inherit_mode(file.as_file(), &found)
+                .map_err(Error::file("set the mode of", file.path()))?;
         }
-        file.sync_all().map_err(Error::file("sync", &self.path))?;
-        drop(file);
-        fs::rename(&self.path, target).map_err(Error::file("publish", target))?;
-        self.published = true;
-        sync_folder(subfolder)
+        _ => {}
     }
-}
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        if !self.published {
-            // The save has failed or been given up already, and a leftover does no harm.
-            let _ = fs::remove_file(&self.path);
-        }
-    }
+    // On macOS, `sync_all` is `F_FULLFSYNC`; a plain `fsync` would not reach the disk.
+    file.as_file().sync_all().map_err(Error::file("sync", file.path()))?;
+    let persisted = file.into_temp_path().persist(target);
+    persisted.map_err(|failed| Error::file("publish", target)(failed.error))?;
+    sync_folder(subfolder)
 }

@@ -4,22 +4,24 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::ops::{Range, RangeInclusive};
+use std::path::{Path, PathBuf};
 
 use evidence_digest::Sha256Hasher;
+use tempfile::{NamedTempFile, TempPath};
 
-use super::publish::{self, Temporary};
-use super::{ShardFolder, format};
+use super::{format, publish};
 use crate::{Error, Sha256Digest, Span, SpanRange};
 
 pub(super) const BUFFER_BYTES: usize = 64 << 10;
 
-/// A shard being written, from [`ShardFolder::writer`]. Dropped unfinished, it leaves no shard.
+/// A shard being written, from [`ShardFolder::writer`](crate::ShardFolder::writer).
+/// Dropped unfinished, it leaves no shard.
 #[must_use]
 pub struct ShardWriter {
     // Before `temporary`, so that the file is closed before it is removed.
     file: BufWriter<File>,
-    temporary: Temporary,
-    folder: ShardFolder,
+    temporary: TempPath,
+    folder: PathBuf,
     session_id: String,
     hasher: Sha256Hasher,
     length: u64,
@@ -28,15 +30,15 @@ pub struct ShardWriter {
 }
 
 impl ShardWriter {
-    pub(super) fn create(folder: ShardFolder, session_id: &str) -> Result<Self, Error> {
-        publish::create_folders(folder.root())?;
-        let (temporary, mut file) = Temporary::create(folder.root())?;
+    pub(super) fn create(folder: &Path, session_id: &str) -> Result<Self, Error> {
+        publish::create_folders(folder)?;
+        let (mut file, temporary) = publish::temporary_in(folder)?.into_parts();
         file.seek(SeekFrom::Start(format::header_len(session_id) as u64))
-            .map_err(Error::file("write", temporary.path()))?;
+            .map_err(Error::file("write", &temporary))?;
         Ok(Self {
             file: BufWriter::with_capacity(BUFFER_BYTES, file),
             temporary,
-            folder,
+            folder: folder.to_owned(),
             session_id: session_id.to_owned(),
             hasher: Sha256Hasher::new(),
             length: 0,
@@ -57,7 +59,7 @@ impl ShardWriter {
 
     /// Saves what was appended as the records `seqs` at the offsets `bytes`, and returns its pin.
     ///
-    /// The promises of [`ShardFolder::save`] hold.
+    /// The promises of [`ShardFolder::save`](crate::ShardFolder::save) hold.
     ///
     /// # Errors
     /// If any write failed, or the shard cannot be put in place.
@@ -85,7 +87,8 @@ impl ShardWriter {
             file.flush()
         })?;
         let (file, _nothing_buffered) = self.file.into_parts();
-        self.temporary.publish(file, &self.folder.path_of(span))
+        let file = NamedTempFile::from_parts(file, self.temporary);
+        publish::publish(file, &format::path(&self.folder, span))
     }
 
     fn attempt(
@@ -98,7 +101,7 @@ impl ShardWriter {
             write(&mut self.file)
         };
         self.broken = outcome.is_err();
-        outcome.map_err(Error::file("write", self.temporary.path()))
+        outcome.map_err(Error::file("write", &self.temporary))
     }
 }
 

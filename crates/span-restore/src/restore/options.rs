@@ -2,8 +2,30 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::Run;
+use super::run::Run;
 use crate::{Event, LedgerSource, RestoreRequest, RestoreResult, ShardSource};
+
+/// Restores a request's spans with the default limits, which [`RestoreOptions`] can change.
+///
+/// There is always a result: a span that no source has exactly is listed as missing.
+///
+/// ```
+/// # use span_restore::*;
+/// let mut ledger = MemoryLedger::new();
+/// ledger.insert("chat", Record::new(1, b"hello"));
+/// let pin = Span::new("greeting", SpanRange::new("chat", 1..=1, 0..5), Sha256Digest::of(b"hello"));
+/// let request = RestoreRequest::new("chat", [pin]);
+///
+/// assert_eq!(restore(&request, &NoSource, &ledger).restored[0].bytes, b"hello");
+/// assert_eq!(restore(&request, &NoSource, &NoSource).missing[0].node_id, "greeting");
+/// ```
+pub fn restore(
+    request: &RestoreRequest,
+    shards: &dyn ShardSource,
+    ledger: &dyn LedgerSource,
+) -> RestoreResult {
+    RestoreOptions::new().restore(request, shards, ledger)
+}
 
 type Observer = dyn Fn(Event<'_>) + Send + Sync;
 
@@ -55,7 +77,7 @@ impl RestoreOptions {
         shards: &dyn ShardSource,
         ledger: &dyn LedgerSource,
     ) -> RestoreResult {
-        let result = Run::new(shards, ledger, self.max_bytes).meet(request, self.max_spans);
+        let result = Run::new(shards, ledger, self.max_bytes).answer(request, self.max_spans);
         if let Some(observer) = &self.observer {
             for event in Event::about(&result) {
                 // The panic hook has reported it, and broken metrics must not cost the bytes.

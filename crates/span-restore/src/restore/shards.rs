@@ -2,8 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::Run;
-use crate::{Sha256Digest, Shard, ShardMiss, Source, Span};
+use crate::{Sha256Digest, Shard, ShardMiss, ShardSource, SourceError, Span};
 
 /// What the shards of one range came to.
 #[derive(Default)]
@@ -52,16 +51,17 @@ impl ShardSearch {
     }
 }
 
-impl Run<'_> {
-    pub(super) fn search_shards(&mut self, span: &Span) -> ShardSearch {
-        let (mut search, max_bytes) = (ShardSearch::default(), self.bytes_left);
-        let read = self.shards.read_shards(span, max_bytes, &mut |shard| {
-            if search.bytes.is_none() {
-                search.consider(shard, span.digest, max_bytes);
-            }
-            if search.bytes.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        search.unreadable = self.note_failure(span, Source::ExactShard, read);
-        search
-    }
+pub(super) fn search(
+    shards: &dyn ShardSource,
+    span: &Span,
+    max_bytes: u64,
+) -> (ShardSearch, Option<SourceError>) {
+    let mut search = ShardSearch::default();
+    let read = shards.read_shards(span, max_bytes, &mut |shard| {
+        if search.bytes.is_none() {
+            search.consider(shard, span.digest, max_bytes);
+        }
+        if search.bytes.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    (ShardSearch { unreadable: read.is_err(), ..search }, read.err())
 }

@@ -212,6 +212,7 @@ fn a_save_that_fails_or_is_given_up_changes_nothing() {
     assert_eq!(error.kind(), ErrorKind::DigestMismatch);
     let error = store.folder.save(&store.span, TEXT.as_bytes().chain(Broken)).unwrap_err();
     assert_eq!(error.to_string(), "cannot read the span: unplugged");
+    assert!(std::error::Error::source(&error).unwrap().is::<io::Error>());
     store.folder.writer("s").unwrap().append(b"half").unwrap();
     assert_eq!(store.files(), [store.file()]);
     store.check_intact();

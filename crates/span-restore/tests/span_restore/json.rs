@@ -45,7 +45,9 @@ fn with(mut document: Value, pointer: &str, value: Value) -> Vec<u8> {
 fn refusal(json: impl AsRef<[u8]>) -> String {
     let error = RestoreRequest::from_json(json.as_ref()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Malformed);
-    error.to_string().strip_prefix("malformed restore request: ").unwrap().to_owned()
+    let message = error.to_string();
+    let message = message.strip_prefix("malformed restore request: ").unwrap();
+    message.split(" at line ").next().unwrap().to_owned()
 }
 
 #[test]
@@ -79,22 +81,17 @@ fn a_request_reads_as_people_save_it() {
 #[test]
 fn text_that_is_no_request_is_refused_with_the_cause() {
     let clean = request().to_json();
-    for text in [format!("\u{feff}{clean}"), clean.clone()] {
-        for encode in [u16::to_le_bytes, u16::to_be_bytes] {
-            let utf16: Vec<_> = text.encode_utf16().flat_map(encode).collect();
-            assert_eq!(refusal(utf16), "the text is UTF-16; save it as UTF-8");
-        }
+    let wide: Vec<_> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(refusal(wide).starts_with("the text is not UTF-8"));
+    for text in ["[]", &"[".repeat(100_000), r#"["restore-request-v1", "s", []]"#] {
+        assert_eq!(refusal(text), "invalid type: sequence, expected an object");
     }
-    assert_eq!(refusal(" \n"), "the text is empty");
-    assert_eq!(refusal("[]"), "expected an object, found an array");
     assert!(refusal(b"{\"sessionId\": \"caf\xe9\"}").starts_with("the text is not UTF-8"));
-    for text in [&clean[..50], &clean.repeat(2), &"[".repeat(100_000)] {
+    for text in [&clean[..50], &clean.repeat(2), " \n"] {
         assert!(refusal(text).starts_with("the text is not JSON"));
     }
-    assert_eq!(
-        refusal(result_json().to_string()),
-        r#"schema: expected "restore-request-v1", found the string "restore-result-v1""#
-    );
+    assert_eq!(refusal(result_json().to_string()), r#"schema: expected "restore-request-v1""#);
 }
 
 #[test]
@@ -106,18 +103,69 @@ fn a_bad_field_is_named() {
     );
     assert_eq!(
         refused("/spans/0/range/byteStart", json!(-12)),
-        "spans[0].range.byteStart: expected a whole number from 0 to 18446744073709551615, found -12"
+        "spans[0].range.byteStart: expected a whole number from 0 to 18446744073709551615"
     );
     for number in [json!(1.5), json!(-1.0), json!(1e16), json!(1e30), json!("1"), json!(null)] {
         assert!(refused("/spans/0/range/seqEnd", number).starts_with("spans[0].range.seqEnd: "));
     }
-    assert_eq!(refused("/spans/0", json!({})), "spans[0].nodeId: the field is missing");
+    assert_eq!(refused("/spans/0", json!({})), "spans[0].nodeId: missing field `nodeId`");
     assert_eq!(
         refused("/spans", json!("\x1b[2J")),
-        r#"spans: expected an array, found the string "\u{1b}[2J""#
+        r#"spans: invalid type: string "\u{1b}[2J", expected a sequence"#
     );
-    let twice = request().to_json().replace("\"digest\"", "\"digest\": \"\", \"digest\"");
-    assert_eq!(refusal(twice), "spans[0].digest: the field is given twice");
+    assert_eq!(
+        refused("/spans", json!("a \"secret\" ".repeat(9))),
+        "spans: invalid type: a long string, expected a sequence"
+    );
+    assert!(refused("/spans/0/range", json!(["s", 1, 2, 0, 3])).starts_with("spans[0].range: "));
+    assert_eq!(refusal("{}"), "schema: missing field `schema`");
+    let twice =
+        request().to_json().replace("\"digest\"", &format!("\"digest\": \"{ABC}\", \"digest\""));
+    assert_eq!(refusal(twice), "spans[0].digest: duplicate field `digest`");
+}
+
+/// CI also runs this with serde_json's `arbitrary_precision`, which hands numbers over as text.
+#[test]
+fn a_whole_number_may_be_written_as_a_float() {
+    let ending_at = |number| request().to_json().replace(": 2,", &format!(": {number},"));
+    for (number, value) in [
+        ("12.0", 12),
+        ("1.2e1", 12),
+        ("-0", 0),
+        ("9007199254740991.0", (1 << 53) - 1),
+        ("18446744073709551615", u64::MAX),
+    ] {
+        let json = ending_at(number);
+        let through_a_tree = serde_json::from_value(json.parse().unwrap()).unwrap();
+        for read in [json.parse::<RestoreRequest>().unwrap(), through_a_tree] {
+            assert_eq!(read.spans[0].range.seq_end, value, "{number}");
+        }
+    }
+    for number in ["12.5", "9007199254740992.0", "18446744073709551616", "1e999"] {
+        let error = ending_at(number).parse::<RestoreRequest>().unwrap_err();
+        assert_eq!(error.field(), Some("spans[0].range.seqEnd"), "{number}");
+    }
+}
+
+#[test]
+fn what_prints_parses_back() {
+    assert_eq!(request().to_string().parse::<RestoreRequest>().unwrap(), request());
+    assert_eq!(Code::Limit.to_string().parse::<Code>().unwrap(), Code::Limit);
+    assert_eq!("D".parse::<Mode>().unwrap_err().to_string(), r#"expected one of ["A", "B", "C"]"#);
+}
+
+#[test]
+#[cfg(feature = "serde")]
+fn reports_serialise_without_the_bytes() {
+    let mut result = restore(&request(), &NoSource, &ledger(&[(1, "abc")]));
+    result.restored[0].bytes.clear();
+    let findings = json!([{"kind": "bytes_altered", "nodeId": "n"}]);
+    assert_eq!(
+        json!(verify(&request(), &result)),
+        json!({"verified": false, "complete": false, "findings": findings})
+    );
+    let lost = restore(&request(), &NoSource, &NoSource);
+    assert_eq!(json!(lost.missing[0])["cause"]["ledger"], json!({"kind": "absent"}));
 }
 
 #[test]

@@ -185,7 +185,7 @@ fn a_ledger_that_fails_midway_counts_as_absent_and_keeps_its_error() {
     assert!(failure.error.is::<std::io::Error>());
     assert_eq!(
         failure.to_string(),
-        r#"the ledger could not be read for node "n\n": disk\u{1b}[2J "gone""#
+        r#"the ledger could not be read for node "n\n": disk\u{1b}[2J \"gone\""#
     );
 }
 
