@@ -11,6 +11,7 @@ mod keys;
 mod live;
 mod notes;
 mod output;
+mod parallel;
 mod platform;
 mod progress;
 mod seq_range;

@@ -11,7 +11,27 @@ use crate::{arguments, escape};
 #[derive(Default)]
 pub(crate) struct Report(String);
 
+impl From<Report> for String {
+    fn from(report: Report) -> Self {
+        report.0
+    }
+}
+
 impl Report {
+    pub(crate) fn of(line: impl Display) -> Self {
+        let mut report = Self::default();
+        report.line(line);
+        report
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.0.push_str(&other.0);
+    }
+
+    pub(crate) fn first_line(&self) -> Option<&str> {
+        self.0.lines().next()
+    }
+
     pub(crate) fn line(&mut self, line: impl Display) {
         self.0.push_str(&escape::line(&line.to_string()));
         self.0.push('\n');
@@ -38,9 +58,7 @@ impl Report {
 }
 
 fn aside(line: impl Display) {
-    let mut report = Report::default();
-    report.line(arguments::without_private_key(&line.to_string()));
-    report.print_aside();
+    Report::of(arguments::without_private_key(&line.to_string())).print_aside();
 }
 
 pub(crate) fn note(message: impl Display) {
@@ -81,9 +99,10 @@ pub(crate) fn print_json_aside(value: &impl serde::Serialize) -> Result<()> {
 pub(crate) fn describe_error(error: &anyhow::Error) -> String {
     let mut line = error.to_string();
     for cause in error.chain().skip(1).map(ToString::to_string) {
-        if !line.contains(&cause) {
-            line = format!("{line}: {cause}");
+        if line.contains(&cause) {
+            break;
         }
+        line = format!("{line}: {cause}");
     }
     line
 }

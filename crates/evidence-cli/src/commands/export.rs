@@ -1,12 +1,14 @@
+use std::io::Write;
 use std::ops::RangeBounds;
 
-use anyhow::{Result, bail};
-use evidence_session::{Verdict, Writer};
+use anyhow::{Context, Result, bail, ensure};
+use evidence_bundle::Contents;
+use evidence_session::{Session, Verdict, Writer};
 
-use crate::anchors::{SessionArgs, state_caveats};
 use crate::exit::Exit;
 use crate::output::{self, Data};
 use crate::seq_range::SeqRange;
+use crate::target::exact::{self, Exact, SessionArgs};
 
 /// Write the recorded bytes to standard output, after checking them
 #[derive(clap::Args)]
@@ -26,26 +28,47 @@ pub(crate) struct Args {
     /// Only what this run stored
     #[arg(long, value_name = "N", conflicts_with = "seq")]
     run: Option<u64>,
+    /// Write [withheld] where a bundle lacks something, instead of refusing
+    #[arg(long)]
+    allow_withheld: bool,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let (mut session, writer) = self.session.open()?;
-        let run = session.verdict().runs.iter().find(|run| Some(run.number) == self.run);
-        if let Some(run) = run.filter(|run| self.session.writer.is_some() && run.writer != writer) {
-            bail!("run {} is of the writer {}, not {writer}", run.number, run.writer);
-        }
+        let (mut target, writer) = self.session.open()?;
         let mut out = Data::new();
-        let written = match self.run {
-            Some(number) => session.export_run(number, &mut out),
-            None => session.export(&writer, self.seq.unwrap_or_default(), &mut out),
+        let written = match &mut target {
+            Exact::Folder(session) => self.export_folder(session, &writer, &mut out),
+            Exact::Bundle(contents) => self.export_bundle(contents, &writer, &mut out),
         };
-        out.finish(written.map_err(Into::into))?;
-        state_caveats(&session);
-        if self.run.is_none() {
-            warn_of_joined_lines(session.verdict(), &writer, self.seq.unwrap_or_default());
-        }
+        out.finish(written)?;
+        target.state_caveats();
         Ok(Exit::Holds)
+    }
+
+    fn export_folder(&self, session: &mut Session, writer: &Writer, out: &mut Data) -> Result<()> {
+        let Some(number) = self.run else {
+            let seqs = self.seq.unwrap_or_default();
+            session.export(writer, seqs, out)?;
+            warn_of_joined_lines(session.verdict(), writer, seqs);
+            return Ok(());
+        };
+        let run = session.verdict().runs.iter().find(|run| run.number == number);
+        if let Some(run) = run.filter(|run| self.session.writer.is_some() && run.writer != *writer)
+        {
+            bail!("run {number} is of the writer {}, not {writer}", run.writer);
+        }
+        Ok(session.export_run(number, out)?)
+    }
+
+    fn export_bundle(&self, contents: &Contents, writer: &Writer, out: &mut Data) -> Result<()> {
+        ensure!(self.run.is_none(), "only a session folder has runs; choose entries with --seq");
+        for entry in
+            exact::select(contents, writer, self.seq.unwrap_or_default(), self.allow_withheld)?
+        {
+            out.write_all(&entry?.marked()).context("cannot write to standard output")?;
+        }
+        Ok(())
     }
 }
 

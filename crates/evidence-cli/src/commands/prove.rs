@@ -1,9 +1,9 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::anchors::{SessionArgs, state_caveats};
 use crate::exit::Exit;
 use crate::output::{self, Data};
+use crate::target::exact::{Exact, SessionArgs};
 
 /// Print a proof that one entry is in a signed session, which shows no other entry
 #[derive(clap::Args)]
@@ -26,7 +26,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        let (mut session, writer) = self.session.open()?;
+        let (mut target, writer) = self.session.open()?;
+        let Exact::Folder(session) = &mut target else {
+            bail!(
+                "a bundle is its own proof: `evidence bundle --only` withholds all other entries"
+            );
+        };
         let proof = session.prove(&writer, self.seq)?;
         let checkpoint = proof.note().unverified();
         let (origin, size) = (checkpoint.origin(), checkpoint.size());
@@ -38,7 +43,7 @@ impl Args {
             Data::new().finish_with(proof.to_text().as_bytes())?;
             output::note(format_args!("entry {} of {size} in {origin}", self.seq));
         }
-        state_caveats(&session);
+        target.state_caveats();
         Ok(Exit::Holds)
     }
 }

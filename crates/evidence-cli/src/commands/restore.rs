@@ -1,13 +1,19 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use span_restore::{Code, RestoreOptions, RestoreRequest, RestoreResult, ShardFolder};
+use anyhow::{Context, Result, ensure};
+use span_restore::{
+    Code, LedgerSource, Record, RestoreOptions, RestoreRequest, RestoreResult, ShardFolder,
+    SourceError, SpanRange,
+};
 
 use crate::exit::Exit;
 use crate::output::{self, Data};
+use crate::seq_range::SeqRange;
+use crate::target::{Checks, Opened, exact};
 
 /// Write the exact bytes that a request pinned, or say that they are lost
 #[derive(clap::Args)]
@@ -18,9 +24,9 @@ Example:
 Only the request's digests are trusted, so this also works on a session that no longer verifies.
 If any span is lost, nothing is written and the exit status is 1.")]
 pub(crate) struct Args {
-    /// The recorded session
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    /// The session: a folder or a bundle
+    #[arg(value_name = "TARGET")]
+    target: PathBuf,
     /// The request that `pin` printed; `-` for standard input
     #[arg(long, value_name = "FILE")]
     request: PathBuf,
@@ -43,11 +49,13 @@ impl Args {
         let request = read_request(&self.request)
             .with_context(|| format!("cannot use {:?}", self.request))?;
         let options = RestoreOptions::new().max_bytes(self.max_bytes).max_spans(self.max_spans);
-        let result = options.restore(
-            &request,
-            &self.shards.map(ShardFolder::new),
-            &evidence_session::ledger(self.folder),
-        );
+        let ledger: Box<dyn LedgerSource> = match exact::bundled(&self.target).ok().flatten() {
+            Some(place) => {
+                Box::new(BundleLedger(place.open(&Checks { unchecked: true, ..Checks::default() })))
+            }
+            None => Box::new(evidence_session::ledger(self.target)),
+        };
+        let result = options.restore(&request, &self.shards.map(ShardFolder::new), &ledger);
         let report = span_restore::verify(&request, &result);
         explain(&result);
         report.findings.iter().for_each(output::error);
@@ -61,6 +69,26 @@ impl Args {
             out.finish(written.context("cannot write to standard output"))?;
         }
         Ok(Exit::holds_if(report.is_complete()))
+    }
+}
+
+struct BundleLedger(Result<Opened>);
+
+impl LedgerSource for BundleLedger {
+    fn read_records(
+        &self,
+        range: &SpanRange,
+        visit: &mut dyn FnMut(Record<'_>) -> ControlFlow<()>,
+    ) -> Result<(), SourceError> {
+        let opened = self.0.as_ref().map_err(output::describe_error)?;
+        let Some((_, writer)) = range.session_id.rsplit_once('/') else { return Ok(()) };
+        let seqs = SeqRange { first: Some(range.seq_start), last: Some(range.seq_end) };
+        let mut is_wanted = true;
+        Ok(opened.read(&writer.parse()?, seqs, |entry| {
+            ensure!(!entry.has_gap, "entry {} of {writer} is withheld", entry.seq);
+            is_wanted = is_wanted && visit(Record::new(entry.seq, entry.bytes)).is_continue();
+            Ok(())
+        })?)
     }
 }
 

@@ -91,3 +91,62 @@ fn a_key_with_a_passphrase_asks_for_it() {
     Ran::of(&mut scene.shell(on_a_terminal), "").exits(0).says("Passphrase");
     scene.run("verify folder --key key.pub").exits(0);
 }
+
+#[test]
+fn a_private_key_in_the_wrong_place_is_in_no_message() {
+    let scene = Scene::signed(1);
+    let key = scene.text("key");
+    let body: String = key.lines().filter(|line| !line.starts_with('-')).collect();
+    scene.write("body", &body);
+    let commands = [
+        "seal run --key @",
+        "seal run --key=@",
+        "seal run --key key --passphrase-file @",
+        "seal run --key-env @",
+        "seal @",
+        "record other --seal --key @",
+        "record other --input @ --writer @",
+        "record other --trust @",
+        "record other -- @",
+        "verify run --key @",
+        "verify run --expect @",
+        "verify run --since @",
+        "verify run --pack @",
+        "export run --seq @",
+        "restore run --request @",
+        "check-proof @ --key key.pub",
+        "log verify run/log.sqlite --key @",
+        "@",
+    ];
+    for command in commands {
+        for argument in
+            ["\"$KEY\"", "$KEY", "\"$(cat body)\"", "\"$(base64 < key)\"", "key", "body"]
+        {
+            let script = format!("$EVIDENCE {}", command.replace('@', argument));
+            let said = Ran::of(scene.shell(&script).env("KEY", &key), "").said();
+            // The secret half of the key is in the later lines.
+            let lines = key.lines().skip(2).filter(|line| !line.starts_with('-'));
+            let leak = lines.filter(|line| line.len() > 20).find(|line| said.contains(&line[..20]));
+            assert!(leak.is_none() && !said.contains("LS0tLS1CRUdJTiBP"), "{script}: {said}");
+        }
+    }
+}
+
+#[test]
+fn a_private_key_that_others_can_read_is_pointed_out() {
+    let scene = Scene::signed(1);
+    assert!(!scene.run("seal run --key key").exits(0).said().contains("chmod"));
+    std::fs::set_permissions(scene.path("key"), PermissionsExt::from_mode(0o640)).unwrap();
+    scene.run("seal run --key key").exits(0).says("others can read");
+}
+
+#[test]
+fn a_key_from_a_variable_signs_and_is_kept_from_the_agent() {
+    let scene = Scene::new();
+    scene.run("keygen key").exits(0);
+    let mut record = scene.command("record run --seal --key-env SIGNING_KEY -- env");
+    let printed = Ran::of(record.env("SIGNING_KEY", scene.text("key")), "").exits(0).stdout();
+    assert!(printed.contains("PATH=") && !printed.contains("SIGNING_KEY"));
+    scene.run("verify run --strict --key key.pub").exits(0);
+    scene.run("seal run --key-env SIGNING_KEY").exits(2).says("is not set");
+}

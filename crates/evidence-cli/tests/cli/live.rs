@@ -227,3 +227,76 @@ fn the_filter_gives_up_its_held_snapshot_on_a_signal() {
     filter.expect(&snapshots([4]));
     filter.signal(Signal::TERM).exits(143).gives(snapshots([6]));
 }
+
+#[test]
+fn a_command_that_cannot_start_leaves_no_session_and_no_run() {
+    let scene = Scene::signed(1);
+    scene.feed("record open", "{}\n").exits(0);
+    scene.write("not-executable", "");
+    Ran::of(&mut scene.shell("echo '#!/no/such/shell' > script; chmod +x script"), "").exits(0);
+    let before = scene.files("");
+    for folder in ["new/below", "run", "open"] {
+        for program in ["no-such-command", "./not-executable", "./script", "./open"] {
+            let record = format!("record {folder} --reopen --seal --key key -- {program}");
+            scene.run(&record).exits(2).says("cannot run");
+        }
+    }
+    assert!(scene.files("") == before && !scene.path("new").exists());
+}
+
+#[test]
+fn a_background_process_is_waited_for_only_so_long() {
+    let scene = Scene::new();
+    // Each of these goes on until our end of a pipe closes.
+    for background in ["cat <&3", "while echo 2; do sleep 0.01; done"] {
+        let script = format!("exec 3<&0; echo 1; ({background}) 2>&- & exit 4");
+        let mut recording = Recording::start(&mut record_script(&scene, "--linger 2.5", &script));
+        let _open = recording.0.stdin.take();
+        let ran = Ran::after(recording.0).exits(4).says("recording for 2.5s").says("not recorded");
+        assert!(ran.stdout().starts_with("1\n"));
+    }
+}
+
+#[test]
+fn a_slow_reader_loses_nothing_to_the_wait_for_a_background_process() {
+    let scene = Scene::new();
+    scene.write("burst", numbered(1..=40_000));
+    let script = "exec 3<&0; cat burst; cat <&3 2>&- & touch done";
+    let mut recording = Recording::start(&mut record_script(&scene, "--linger 0", script));
+    let _open = recording.0.stdin.take();
+    eventually("the child's end", || scene.path("done").exists());
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    Ran::after(recording.0).exits(0).gives(scene.read("burst"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_burst_from_a_program_that_does_not_wait_arrives_whole() {
+    let scene = Scene::new();
+    scene.write("burst", "x".repeat(1_000_000) + "\n");
+    // One write that does not block, as Node.js makes just before it exits.
+    let mut record = record_script(&scene, "--quiet", "dd if=burst bs=2M oflag=nonblock");
+    Ran::of(&mut record, "").exits(0);
+    scene.run("export run").exits(0).gives(scene.read("burst"));
+}
+
+#[test]
+fn output_that_ends_in_mid_line_is_pointed_out() {
+    let scene = Scene::new();
+    scene.feed("record run", "{\"cut\":").exits(0).says("ends in mid-line");
+    assert!(!scene.run("export run").exits(0).said().contains("joined"));
+    scene.feed("record run --seal", "{}\n").exits(0);
+    scene.run("verify run").exits(0).says("1 run ended in mid-line");
+    let runs = &scene.run("verify run --json").json()["runs"];
+    assert_eq!(json!([runs[0]["ends_mid_line"], runs[1]["ends_mid_line"]]), json!([true, false]));
+    scene.run("export run").exits(0).gives("{\"cut\":{}\n").says("--run 1");
+
+    // A transcript's line that is finished later was not cut.
+    for text in ["{\"n\":", "{\"n\":1}\n"] {
+        scene.write("t", text);
+        scene.run("record file --input t").exits(0);
+    }
+    for command in ["export file", "verify file"] {
+        assert!(!scene.run(command).said().contains("mid-line"));
+    }
+}

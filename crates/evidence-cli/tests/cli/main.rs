@@ -3,6 +3,7 @@
 
 mod bundle;
 mod export;
+mod forgery;
 mod keys;
 mod limits;
 mod live;
@@ -23,4 +24,5 @@ mod tamper;
 mod team;
 mod timestamp;
 mod transcript;
+mod turns;
 mod verify;

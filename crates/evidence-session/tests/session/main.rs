@@ -1,5 +1,6 @@
 //! The library in process. The command's tests cover signals, crashes and tampering.
 
+mod handles;
 mod properties;
 mod reading;
 mod recording;

@@ -1,6 +1,7 @@
 use std::fs;
 use std::io::Write;
 
+use evidence_session::event_projector::{DialectRules, Json, LineEvent, LineSnapshot};
 use evidence_session::{
     Ending, ErrorKind, Input, RecordOptions, Recorder, SealOptions, Sha256Digest, Writer,
     record_file, record_file_until, seal,
@@ -73,4 +74,43 @@ fn a_file_stopped_in_the_middle_of_a_line_resumes_at_that_lines_start() {
     assert_eq!(resumed.input, Input::Resumed(kept.len() as u64));
     assert_eq!(resumed.run.entries.map(|seqs| *seqs.end()), Some(10_000));
     assert!(scene.export() == text.as_bytes());
+}
+
+#[test]
+fn a_line_is_told_the_number_that_it_is_stored_under() {
+    let scene = Scene::new();
+    scene.record("earlier\n");
+    let mut recorder = scene.start();
+    recorder.record(&snapshots(4..=6)).unwrap();
+    let lines = [snapshot(7), "plain\n".to_owned()];
+    let seqs = lines.clone().map(|line| recorder.record_line(line.trim_end().as_bytes()).unwrap());
+    assert_eq!(recorder.record_line(b"two\nlines").unwrap_err().kind(), ErrorKind::InvalidInput);
+    recorder.record(b"unfinished").unwrap();
+    assert_eq!(recorder.record_line(b"{}").unwrap_err().kind(), ErrorKind::InvalidInput);
+    recorder.finish(Ending::EndOfInput).unwrap();
+
+    let session = scene.open();
+    let stored = |seq| session.entries(&Writer::default(), seq..=seq).unwrap().next().unwrap();
+    assert_eq!(seqs.map(|seq| stored(seq).unwrap().bytes), lines.map(String::into_bytes));
+}
+
+#[test]
+fn the_callers_own_dialect_is_thinned() {
+    struct Drafts;
+    impl DialectRules for Drafts {
+        fn read<'a>(&self, line: Json<'a>) -> Option<LineEvent<'a>> {
+            Some(LineSnapshot::new("session", "draft", line.get("draft")).into())
+        }
+    }
+    let drafts = |lengths: &[usize]| -> String {
+        lengths
+            .iter()
+            .map(|&length| format!("{{\"draft\":\"{}\"}}\n", "a".repeat(length)))
+            .collect()
+    };
+    let scene = Scene::new();
+    let mut recorder = Recorder::start(&scene.folder, &RecordOptions::new().rules(Drafts)).unwrap();
+    recorder.record(drafts(&[4, 5, 6, 7]).as_bytes()).unwrap();
+    recorder.finish(Ending::EndOfInput).unwrap();
+    assert_eq!(scene.export(), drafts(&[4, 7]).as_bytes());
 }

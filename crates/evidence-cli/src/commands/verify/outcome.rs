@@ -1,0 +1,134 @@
+//! One target's verdict, whatever kind of target it is.
+
+use std::path::{Path, PathBuf};
+
+use audit_pack::PublicKey;
+use evidence_session::{Anchor, Writer};
+use serde_json::{Value, json};
+
+use crate::exit::Exit;
+use crate::output::Report;
+
+#[derive(serde::Serialize)]
+pub(super) struct Finding {
+    pub(super) kind: Value,
+    pub(super) message: String,
+    pub(super) path: Option<String>,
+    pub(super) writer: Option<Writer>,
+}
+
+/// Why evidence fails, besides the reasons that the libraries find.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Objection {
+    Withheld,
+}
+
+pub(super) struct Outcome {
+    pub(super) target: PathBuf,
+    /// False for a folder that has no pack to be checked against.
+    pub(super) is_sealed: bool,
+    pub(super) findings: Vec<Finding>,
+    pub(super) anchor: Anchor,
+    /// The key under which the signature is valid, trusted or not.
+    pub(super) signed_by: Option<PublicKey>,
+    /// What is missing although it holds. It comes first.
+    pub(super) gaps: Report,
+    pub(super) details: Report,
+    /// What holds, and yet is not what a reader would assume.
+    pub(super) caveats: Vec<String>,
+    /// The fields that only this kind of target has.
+    pub(super) json: Value,
+    /// What the target is called, and what anyone can do with one that nothing vouches for.
+    pub(super) unanchored: &'static [&'static str],
+}
+
+impl Outcome {
+    pub(super) fn new(target: &Path, anchor: Anchor, unanchored: &'static [&'static str]) -> Self {
+        let (findings, signed_by, gaps, details, caveats) = Default::default();
+        let (target, is_sealed, json) = (target.to_owned(), true, json!({}));
+        Self {
+            target,
+            is_sealed,
+            findings,
+            anchor,
+            signed_by,
+            gaps,
+            details,
+            caveats,
+            json,
+            unanchored,
+        }
+    }
+
+    pub(super) fn find(&mut self, kind: impl serde::Serialize, message: impl ToString) {
+        let (kind, message) = (json!(kind), message.to_string());
+        self.findings.push(Finding { kind, message, path: None, writer: None });
+    }
+
+    pub(super) fn exit(&self) -> Exit {
+        match (self.findings.is_empty(), self.is_sealed) {
+            (false, _) => Exit::Fails,
+            (true, true) => Exit::Holds,
+            (true, false) => Exit::Trouble,
+        }
+    }
+
+    fn headline(&self) -> String {
+        let word = match self.exit() {
+            Exit::Holds => "verified",
+            Exit::Fails => "FAILED",
+            _ => "not sealed",
+        };
+        format!("{word}: {}", self.target.display())
+    }
+
+    /// For a list of many targets.
+    pub(super) fn line(&self) -> String {
+        let why = match (&self.findings[..], &self.signed_by) {
+            ([only], _) => only.message.clone(),
+            ([first, rest @ ..], _) => format!("{}; and {} more", first.message, rest.len()),
+            _ if !self.is_sealed => return self.headline(),
+            ([], Some(key)) if self.anchor == Anchor::Signature => {
+                format!("signed by {}", key.fingerprint())
+            }
+            _ => format!("anchor: {}", json!(self.anchor).as_str().unwrap_or_default()),
+        };
+        let notes = self.gaps.first_line().into_iter().chain(self.caveats.iter().map(|it| &**it));
+        let notes: String = notes.map(|note| format!("; {}", note.trim())).collect();
+        format!("{} ({why}{notes})", self.headline())
+    }
+
+    pub(super) fn describe(&self) -> Report {
+        let mut report = Report::default();
+        report.line(self.headline());
+        report.append(&self.gaps);
+        report.list(self.findings.iter().map(|finding| format!("  ! {}", finding.message)));
+        report.append(&self.details);
+        self.caveats.iter().for_each(|caveat| report.line(format_args!("warning: {caveat}")));
+        let anchor: &[&str] = match (self.exit(), self.anchor) {
+            (Exit::Fails, _) => &[],
+            (Exit::Holds, Anchor::Signature) => &["anchor: signature, by the key that you gave"],
+            (Exit::Holds, Anchor::Digest) => &["anchor: digest, the one that you gave"],
+            (Exit::Holds, Anchor::Checkpoint) => &[
+                "anchor: checkpoint, which covers only those entries; the rest only agrees with itself",
+            ],
+            (Exit::Holds, _) => {
+                report.line("anchor: none");
+                self.unanchored
+            }
+            _ => &["There is no pack to check the files against. `evidence seal` makes one."],
+        };
+        anchor.iter().for_each(|line| report.line(line));
+        report
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        let mut json = self.json.clone();
+        json["verified"] = json!(self.exit() == Exit::Holds);
+        json["anchor"] = json!(self.anchor);
+        json["findings"] = json!(self.findings);
+        json["signed_by"] = json!(self.signed_by.as_ref().map(|key| key.fingerprint().to_string()));
+        json
+    }
+}

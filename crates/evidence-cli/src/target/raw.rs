@@ -1,0 +1,65 @@
+//! An agent's own file, plain or compressed.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::ops::RangeBounds;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use evidence_session::Writer;
+
+use super::{Entry, Opened, Source, Standing, Visit};
+use crate::seq_range::SeqRange;
+
+const BUFFER: usize = 256 << 10;
+
+struct Raw(PathBuf);
+
+pub(super) fn open(path: &Path) -> Opened {
+    Opened {
+        path: path.to_owned(),
+        session_id: None,
+        standing: Standing::NotEvidence,
+        writers: vec![Writer::default()],
+        rewritten: None,
+        caveats: Vec::new(),
+        source: Box::new(Raw(path.to_owned())),
+    }
+}
+
+impl Raw {
+    fn lines(&self) -> std::io::Result<Box<dyn BufRead>> {
+        let file = File::open(&self.0)?;
+        Ok(match self.0.extension().is_some_and(|extension| extension == "zst") {
+            true => Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::new(file)?)),
+            false => Box::new(BufReader::with_capacity(BUFFER, file)),
+        })
+    }
+}
+
+impl Source for Raw {
+    fn read(&self, _: &Writer, seqs: SeqRange, visit: Visit<'_>) -> Result<()> {
+        let lines = self.lines().with_context(|| format!("cannot read {:?}", self.0))?;
+        read_lines(&self.0, lines, seqs, visit)
+    }
+}
+
+pub(super) fn read_lines(
+    path: &Path,
+    mut lines: impl BufRead,
+    seqs: SeqRange,
+    visit: Visit<'_>,
+) -> Result<()> {
+    let mut line = Vec::new();
+    for seq in 1..=seqs.last.unwrap_or(u64::MAX) {
+        line.clear();
+        if lines.read_until(b'\n', &mut line).with_context(|| format!("cannot read {path:?}"))? == 0
+        {
+            break;
+        }
+        if seqs.contains(&seq) {
+            visit(Entry { seq, bytes: &line, has_gap: false })?;
+        }
+    }
+    Ok(())
+}
