@@ -29,7 +29,7 @@ const _: () = {
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only check that the libraries compile for this other platform, whose standard library is installed
+    /// Only check that the crates compile for this other platform, whose standard library is installed
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
 }
@@ -40,9 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     for package in &packages {
         let name = &package.name;
         if let Some(target) = &args.target {
-            if package.has(TargetKind::Lib) {
-                cases.check(target, name, || compiles_for(package, target));
-            }
+            cases.check(target, name, || compiles_for(package, target));
             continue;
         }
         cases.check("front page and example", name, || is_presentable(package));
@@ -119,10 +117,9 @@ fn lint(package: &Package, flags: &[&str]) -> Result<()> {
     cargo::output(&mut lint_command(package, flags)).map(drop)
 }
 
-/// Leaves out what would need that platform's C compiler: SQLite itself, TLS, and BLAKE3's assembly.
+/// Checking needs no object code, so a program that does nothing stands in for that platform's C compiler.
 fn compiles_for(package: &Package, target: &str) -> Result<()> {
-    let in_rust = features(package).filter(|feature| !["bundled", "postgres"].contains(feature));
-    let features = in_rust.collect::<Vec<_>>().join(",");
-    let flags = ["--target", target, "--no-default-features", "--features", &features];
-    cargo::output(lint_command(package, &flags).env("CARGO_FEATURE_PURE", "1")).map(drop)
+    let mut lint = lint_command(package, &["--target", target, "--all-features"]);
+    lint.envs([("TARGET_CC", "true"), ("TARGET_AR", "true"), ("SDKROOT", "/")]);
+    cargo::output(lint.env("CARGO_FEATURE_PURE", "1")).map(drop)
 }

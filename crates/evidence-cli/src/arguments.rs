@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
-use crate::commands::Command;
+use crate::commands::{Command, help};
 
 /// Whether an argument looks like any way of naming a database. `./NAME` is always a file.
 pub(crate) fn may_hold_password(argument: &OsStr) -> bool {
@@ -62,7 +62,7 @@ pub(crate) fn parse_command() -> Result<Command> {
          Give --key the path of the key's file, or give --key-env the name of a variable"
     );
     let Ok(command) = parsed else {
-        Command::parse_from(arguments.into_iter().map(hide));
+        help::definition().get_matches_from(arguments.into_iter().map(hide));
         bail!(MISPLACED);
     };
     let is_expected = |index: usize| {

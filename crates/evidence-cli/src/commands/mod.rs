@@ -1,16 +1,18 @@
 //! One module for each command.
 
 mod bundle;
-mod capture;
+pub(crate) mod capture;
 mod check_proof;
 mod checksums;
 mod completions;
 mod erase;
 mod export;
+pub(crate) mod help;
 mod hook;
 mod keygen;
 mod list;
 mod log;
+mod man;
 mod page;
 mod pin;
 mod project;
@@ -40,10 +42,11 @@ use crate::exit::Exit;
     version,
     after_help = "\
 Examples:
-  evidence keygen ~/evidence.key
-  evidence record run --seal --key ~/evidence.key -- my-agent --json
-  evidence verify run --key ~/evidence.key.pub
-  evidence export run > agent.jsonl
+  evidence setup                 # once; from then on every agent session is kept
+  evidence list
+  evidence show 3f2a
+  evidence page 3f2a --output session.html
+  evidence verify session.html --key ~/.config/evidence/key.pub
 
 Exit status: 0 it holds, 1 the evidence fails, 2 it could not be done."
 )]
@@ -75,6 +78,7 @@ pub(crate) enum Command {
     Keygen(keygen::Args),
     VerifierKey(verifier_key::Args),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -107,6 +111,7 @@ impl Command {
             Self::Keygen(args) => args.run(),
             Self::VerifierKey(args) => args.run(),
             Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
         }
     }
 }

@@ -71,15 +71,14 @@ fn failures_name_their_cause() {
 }
 
 #[test]
-fn every_command_has_help_with_an_example_and_a_completion() {
+fn every_command_has_help_with_an_example_a_completion_and_a_man_page() {
     let scene = Scene::new();
     let help = scene.run("--help").exits(0).stdout();
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .map_while(|line| line.split_whitespace().next());
-    let commands: Vec<_> = listed.filter(|command| *command != "help").collect();
+    let listed = help.lines().take_while(|line| *line != "Options:");
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert!(help.contains("Keeping:\n  setup") && help.contains("Checking:\n  verify"), "{help}");
+    scene.run("man pages").exits(0);
     assert!(commands.len() > 10);
     let completions = scene.run("completions bash").exits(0).stdout();
     for command in commands {
@@ -89,5 +88,6 @@ fn every_command_has_help_with_an_example_and_a_completion() {
             .says("Example")
             .says(&format!("evidence {command}"));
         assert!(completions.contains(command));
+        assert!(scene.text(&format!("pages/evidence-{command}.1")).contains("Example"));
     }
 }
