@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use audit_pack::SigningKey;
+use credential_scan::{KnownSecrets, Scanner};
 use tempfile::SpooledTempFile;
 use writer_log::Tree;
 
@@ -15,16 +16,20 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::piece::{Piece, Salt};
 use crate::format::table::Table;
 use crate::format::{self, MAX_ENTRY_BYTES, note};
-use crate::{Contents, Writer};
+use crate::survey::{self, Replay, Survey, Visitor};
+use crate::{Contents, Withholding, Writer};
 
 /// How much of each writer's entries waits in memory.
 const IN_MEMORY_BYTES: usize = 256 << 10;
 
 /// Entries on their way to being signed: a whole session, or one turn of an
 /// [`OpenSession`](crate::OpenSession).
+///
+/// Signing cuts before and after each credential, so that it can later be withheld without its line.
 #[derive(Debug)]
 pub struct Draft {
     scratch: PathBuf,
+    cuts: Withholding,
     spools: BTreeMap<Writer, Spool>,
     entries: u64,
     bytes: u64,
@@ -40,7 +45,17 @@ impl Draft {
     /// An empty draft. Large ones wait in the folder `scratch`, in files that have no name and so do not
     /// outlast the process.
     pub fn new(scratch: impl Into<PathBuf>) -> Self {
-        Self { scratch: scratch.into(), spools: BTreeMap::new(), entries: 0, bytes: 0 }
+        let cuts = Withholding::new().credentials(Scanner::new());
+        Self { scratch: scratch.into(), cuts, spools: BTreeMap::new(), entries: 0, bytes: 0 }
+    }
+
+    /// Also cuts around the texts that `what` names, and uses its scanner, if it has one, in place of the
+    /// built-in one. It withholds nothing.
+    #[must_use]
+    pub fn cut_for(mut self, what: &Withholding) -> Self {
+        self.cuts.texts.extend_from_slice(&what.texts);
+        self.cuts.scanner = what.scanner.clone().or(self.cuts.scanner);
+        self
     }
 
     /// Adds a writer's next entry, usually a line with its line end.
@@ -93,31 +108,75 @@ impl Draft {
 
     /// Makes the pieces, and adds their leaves to `tree`.
     pub(crate) fn cut(self, tree: &mut Tree) -> Result<(Table, BTreeMap<Writer, Place>)> {
-        let failed = Error::on("keep entries in", &self.scratch);
-        let (mut table, mut places) = (Table::default(), BTreeMap::new());
-        let (mut salts, mut scratch, mut entry) = (Salts::default(), Vec::new(), Vec::new());
-        for (writer, Spool { file, lengths }) in self.spools {
+        let entries = Spooled::new(self.spools, self.scratch)?;
+        let mut survey = Survey::detect(&entries, &self.cuts)?;
+        // Signing goes on however many there are. The rest are cut only where they were recognised.
+        let known = KnownSecrets::new(survey.secrets(&self.cuts).take(KnownSecrets::MAX));
+        survey.spread(&entries, &known.map_err(Error::invalid)?)?;
+
+        let (mut table, mut salts) = (Table::default(), Salts::default());
+        let (mut scratch, mut ends, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
+        entries.replay(&mut |writer, seq, entry| {
+            let secrets = survey.in_entry(writer, seq).iter().map(|found| found.range.clone());
+            let digests = survey::is_account(writer).then(|| survey::digests(entry));
+            ends.clear();
+            ends.extend(
+                secrets.chain(digests.into_iter().flatten()).flat_map(|it| [it.start, it.end]),
+            );
+            ends.extend([0, entry.len()]);
+            ends.sort_unstable();
+            ends.dedup();
+            for bounds in ends.windows(2) {
+                let bytes = &entry[bounds[0]..bounds[1]];
+                let salt = match salts.next() {
+                    Ok(salt) => salt,
+                    Err(error) => return outcome = Err(error),
+                };
+                let piece = Piece::new(bytes.len(), bounds[1] == entry.len(), Some(salt));
+                tree.push(piece.leaf(writer, piece.hasher().update(bytes).digest(), &mut scratch));
+                table.push(writer, piece, None);
+            }
+        })?;
+        let places =
+            entries.writers.into_iter().map(|(writer, blob, _)| (writer, Place::Plain(blob)));
+        outcome.map(|()| (table, places.collect()))
+    }
+}
+
+/// A draft that is complete: each writer's bytes, and the lengths of its entries.
+struct Spooled {
+    writers: Vec<(Writer, Arc<Blob>, Vec<u32>)>,
+}
+
+impl Spooled {
+    fn new(spools: BTreeMap<Writer, Spool>, scratch: PathBuf) -> Result<Self> {
+        let failed = Error::on("write in", &scratch);
+        let close = |(writer, Spool { file, lengths })| {
             if lengths.contains(&0) {
                 return Err(failed(io::Error::other("an earlier write failed")));
             }
             let file = file.into_inner().map_err(|error| failed(error.into()))?;
             let size = lengths.iter().copied().map(u64::from).sum();
-            let blob = Blob::new(self.scratch.clone(), Some(Box::new(file)), size);
+            Ok((writer, Blob::new(scratch.clone(), Some(Box::new(file)), size), lengths))
+        };
+        Ok(Self { writers: spools.into_iter().map(close).collect::<Result<_>>()? })
+    }
+}
+
+impl Replay for Spooled {
+    fn replay(&self, visit: Visitor<'_>) -> Result<()> {
+        let mut entry = Vec::new();
+        for (writer, blob, lengths) in &self.writers {
             let mut reader = blob.reader();
-            for length in lengths {
+            for (seq, &length) in (1..).zip(lengths) {
                 entry.resize(length as usize, 0);
-                reader.read_exact(&mut entry).map_err(&failed)?;
-                let piece = Piece::new(entry.len(), true, Some(salts.next()?));
-                tree.push(piece.leaf(
-                    &writer,
-                    piece.hasher().update(&entry).digest(),
-                    &mut scratch,
-                ));
-                table.push(&writer, piece, None);
+                reader
+                    .read_exact(&mut entry)
+                    .map_err(|error| Error::io("read the draft", error))?;
+                visit(writer, seq, &entry);
             }
-            places.insert(writer, Place::Plain(blob));
         }
-        Ok((table, places))
+        Ok(())
     }
 }
 

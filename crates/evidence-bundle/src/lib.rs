@@ -8,10 +8,12 @@ mod error;
 mod format;
 mod open_session;
 mod platform;
+mod survey;
 mod verify;
 mod withhold;
 
 pub use audit_pack::{PublicKey, SigningKey};
+pub use credential_scan::{Found, Scanner};
 pub use evidence_digest::Sha256Digest;
 pub use writer_log::{Checkpoint, CheckpointNote};
 
@@ -21,4 +23,4 @@ pub use crate::error::{Error, ErrorKind};
 pub use crate::format::{MAX_ENTRY_BYTES, Writer, session_id};
 pub use crate::open_session::OpenSession;
 pub use crate::verify::{Bundle, Finding, FindingKind, Unsigned, Verdict, VerifyOptions};
-pub use crate::withhold::Withholding;
+pub use crate::withhold::{Withheld, Withholding};

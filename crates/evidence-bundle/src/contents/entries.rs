@@ -93,8 +93,25 @@ impl Entry {
             && self.stretches().all(|(offset, shown)| bytes[offset..].starts_with(shown))
     }
 
+    pub(crate) fn shown(&self) -> &[u8] {
+        &self.shown
+    }
+
+    /// The bytes at their recorded offsets, with zeros for what is withheld.
+    pub(crate) fn with_gaps_zeroed(&self) -> Cow<'_, [u8]> {
+        if let Some(exact) = self.exact() {
+            return exact.into();
+        }
+        let mut bytes = Vec::new();
+        for (offset, shown) in self.stretches() {
+            bytes.resize(offset, 0);
+            bytes.extend_from_slice(shown);
+        }
+        bytes.into()
+    }
+
     /// What is shown before, between and after the gaps, each with its offset as recorded.
-    pub(crate) fn stretches(&self) -> impl Iterator<Item = (usize, &[u8])> {
+    fn stretches(&self) -> impl Iterator<Item = (usize, &[u8])> {
         let (mut rest, mut offset) = (&self.shown[..], 0);
         self.gaps.iter().map(Some).chain([None]).map(move |gap| {
             let (start, shown);

@@ -1,0 +1,180 @@
+//! Recognising credentials.
+//!
+//! One vectorised search finds the few words that every built-in rule starts from. A rule then looks only
+//! around that word. The rules read JSON's escapes in place, so most lines are never decoded.
+
+mod assignment;
+mod label;
+mod private_key;
+mod value;
+mod vendors;
+
+use std::sync::{Arc, OnceLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::bytes::{Regex, RegexBuilder};
+
+pub(crate) use self::private_key::{KeyBlock, PRIVATE_KEY, body_lines};
+use self::vendors::VENDORS;
+use crate::escapes::{self, Escapes, Hit};
+use crate::search::Finder;
+use crate::{Error, Found, Search, Secret};
+
+/// Recognises credentials by their form or their label. It is cheap to clone.
+#[derive(Debug, Clone, Default)]
+pub struct Scanner {
+    built_in: Arc<OnceLock<BuiltIn>>,
+    added: Vec<Regex>,
+}
+
+#[derive(Debug)]
+struct BuiltIn {
+    words: AhoCorasick,
+    rules: Vec<Rule>,
+    /// Each vendor's pattern is compiled when its prefix first turns up.
+    tails: Vec<OnceLock<Regex>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Rule {
+    Label,
+    Bearer,
+    Url,
+    KeyBlock,
+    Vendor(usize),
+}
+
+impl Scanner {
+    /// A scanner with the built-in patterns.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds patterns: a regular expression on each line that is not blank and does not start with `#`.
+    ///
+    /// The whole match is the credential, of the kind `custom`. If a pattern has a named group, that
+    /// group alone is the credential, and its name is the kind. Patterns see text with its JSON escapes
+    /// undone.
+    ///
+    /// ```
+    /// let scanner = credential_scan::Scanner::new().with_patterns(r"door code (?<door>\d{6})")?;
+    /// let found = scanner.find(b"the door code 314159 works");
+    /// assert_eq!((found[0].secret.kind(), found[0].range.clone()), ("door", 14..20));
+    /// # Ok::<(), credential_scan::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a line is no regular expression, or matches the empty text.
+    pub fn with_patterns(mut self, lines: &str) -> Result<Self, Error> {
+        for (line, source) in (1..).zip(lines.trim_start_matches('\u{feff}').lines().map(str::trim))
+        {
+            if source.is_empty() || source.starts_with('#') {
+                continue;
+            }
+            let unusable = |problem: &str| Error::Pattern { line, problem: problem.to_owned() };
+            let built = RegexBuilder::new(source).multi_line(true).crlf(true).build();
+            // The message's earlier lines quote the pattern.
+            let pattern = built.map_err(|error| {
+                unusable(error.to_string().rsplit("error: ").next().unwrap_or_default())
+            })?;
+            if pattern.is_match(b"") {
+                return Err(unusable("it matches the empty text"));
+            }
+            self.added.push(pattern);
+        }
+        Ok(self)
+    }
+
+    /// The credentials in one text, in order.
+    #[must_use]
+    pub fn find(&self, text: &[u8]) -> Vec<Found> {
+        self.search().only(text)
+    }
+
+    /// Starts a search through a series of records.
+    pub fn search(&self) -> Search<'_> {
+        Search::new(Finder::Patterns(self))
+    }
+
+    /// `block` carries a private key block from one text to the next.
+    pub(crate) fn hits(&self, text: &[u8], block: &mut KeyBlock) -> Vec<Hit> {
+        let built_in = self.built_in.get_or_init(BuiltIn::new);
+        let mut decoded = false;
+        let mut hits = Escapes::Needless.find_under(text, |plain| {
+            decoded = true;
+            built_in.hits(plain, block)
+        });
+        if !decoded {
+            hits = built_in.hits(text, block);
+        }
+        if !self.added.is_empty() {
+            hits.extend(self.added_hits(text));
+        }
+        hits
+    }
+
+    fn added_hits(&self, text: &[u8]) -> Vec<Hit> {
+        let mut hits = escapes::find_at_every_depth(text, &|text| {
+            let of_pattern = |pattern: &Regex| {
+                let hit = |captures: regex::bytes::Captures<'_>| {
+                    let mut names = pattern.capture_names().flatten();
+                    let named = names.find_map(|name| Some((name, captures.name(name)?)));
+                    let (kind, found) = named.or(captures.get(0).map(|whole| ("custom", whole)))?;
+                    let secret = Secret::detected(kind, "", found.as_bytes());
+                    (!found.is_empty()).then(|| (secret, found.range()))
+                };
+                pattern.captures_iter(text).filter_map(hit).collect::<Vec<_>>()
+            };
+            self.added.iter().flat_map(of_pattern).collect()
+        });
+        // `\S+` runs on through an escaped line end. Of matches that start together, the deepest is right.
+        hits.reverse();
+        let mut seen = std::collections::HashSet::new();
+        hits.retain(|(secret, range)| seen.insert((range.start, secret.kind().to_owned())));
+        hits
+    }
+}
+
+impl BuiltIn {
+    fn new() -> Self {
+        let labels = label::WORDS.iter().map(|&word| (word, Rule::Label));
+        let others =
+            [("earer ", Rule::Bearer), ("://", Rule::Url), ("PRIVATE KEY", Rule::KeyBlock)];
+        let vendors = VENDORS.iter().enumerate().map(|(at, it)| (it.prefix, Rule::Vendor(at)));
+        let (words, rules): (Vec<_>, _) = labels.chain(others).chain(vendors).unzip();
+        let words = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words);
+        let tails = VENDORS.iter().map(|_| OnceLock::new()).collect();
+        Self { words: words.expect("a few short words fit"), rules, tails }
+    }
+
+    fn hits(&self, text: &[u8], block: &mut KeyBlock) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        let mut covered = block.read_on(text, 0, &mut hits);
+        for word in self.words.find_iter(text) {
+            let rule = self.rules[word.pattern()];
+            // A vendor's token in a labelled value is looked at still, since it names the kind better.
+            let names_last = matches!(rule, Rule::Vendor(_))
+                && hits.last().is_some_and(|(_, last): &Hit| last.start == word.start());
+            if word.start() < covered && !names_last {
+                continue;
+            }
+            let hit = match rule {
+                Rule::Label => assignment::after_label(text, word.range()),
+                Rule::Bearer => assignment::after_bearer(text, word.end()),
+                Rule::Url => assignment::in_url(text, word.end()),
+                Rule::Vendor(at) => VENDORS[at].token(text, word.start(), &self.tails[at]),
+                Rule::KeyBlock => {
+                    covered = block.read_header(text, word.range(), &mut hits);
+                    None
+                }
+            };
+            if let Some(hit) = hit {
+                hits.pop_if(|(_, last)| names_last && last.end <= hit.1.end);
+                covered = covered.max(hit.1.end);
+                hits.push(hit);
+            }
+        }
+        hits
+    }
+}

@@ -1,0 +1,112 @@
+//! Private keys in PEM's armour.
+//!
+//! A tool may show the lines numbered, as a diff, or as a list of strings. So the body is taken to be the
+//! long runs of base64 that follow the header closely, whatever is between them.
+
+use std::ops::Range;
+
+use super::value;
+use crate::Secret;
+use crate::escapes::Hit;
+
+pub(crate) const PRIVATE_KEY: &str = "private-key";
+/// Only the last line of a body is shorter.
+const LINE_BYTES: usize = 40;
+/// How far the first line may be from the header, which leaves room for an encrypted key's fields.
+const REACH_OF_HEADER: usize = 160;
+const REACH_OF_LINE: usize = 48;
+
+/// How much further the next line of a key may be. A block can go on in the next record.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct KeyBlock {
+    reach: usize,
+    has_body: bool,
+}
+
+impl KeyBlock {
+    /// `words` is where `PRIVATE KEY` stands. Gives the end of what was found.
+    pub(super) fn read_header(
+        &mut self,
+        text: &[u8],
+        words: Range<usize>,
+        hits: &mut Vec<Hit>,
+    ) -> usize {
+        let before = &text[words.start.saturating_sub(24)..words.start];
+        let after = &text[words.end..];
+        let is_header =
+            before.rsplit(|&it| it == b'-').next().is_some_and(|it| it.starts_with(b"BEGIN "));
+        let Some(rest) = after.strip_prefix(b" BLOCK").unwrap_or(after).strip_prefix(b"-----")
+        else {
+            return words.end;
+        };
+        *self = Self { reach: if is_header { REACH_OF_HEADER } else { 0 }, has_body: false };
+        self.read_on(text, text.len() - rest.len(), hits).max(words.end)
+    }
+
+    /// Takes the lines of the body from `start` on. Gives the end of the last, or 0.
+    pub(super) fn read_on(&mut self, text: &[u8], start: usize, hits: &mut Vec<Hit>) -> usize {
+        let (mut parts, mut at) = (Vec::<Range<usize>>::new(), start);
+        while self.reach > 0 {
+            let window = text.len().min(at + self.reach);
+            let Some(line) = runs(text, at..window).find(|run| self.is_line(text, run)) else {
+                let is_over = value::contains(&text[at..window], "-----END");
+                self.reach = if is_over { 0 } else { self.reach - (window - at) };
+                break;
+            };
+            if value::contains(&text[at..line.start], "-----END") {
+                self.reach = 0;
+                break;
+            }
+            *self = Self {
+                reach: if line.len() < LINE_BYTES { 0 } else { REACH_OF_LINE },
+                has_body: true,
+            };
+            match parts.last_mut() {
+                // A quote between two lines belongs to the JSON around them, and must stay.
+                Some(part) if !text[at..line.start].contains(&b'"') => part.end = line.end,
+                _ => parts.push(line.clone()),
+            }
+            at = line.end;
+        }
+        let end = parts.last().map_or(0, |part| part.end);
+        let hit =
+            |part: Range<usize>| (Secret::detected(PRIVATE_KEY, "", &text[part.clone()]), part);
+        hits.extend(parts.into_iter().map(hit));
+        end
+    }
+
+    fn is_line(self, text: &[u8], run: &Range<usize>) -> bool {
+        let (line, after) = (&text[run.clone()], &text[run.end..]);
+        let footer = after.iter().take(24).position(|&it| it == b'-').map(|at| &after[at..]);
+        let is_last = line.ends_with(b"=")
+            || after.trim_ascii_start().is_empty()
+            || footer.is_some_and(|footer| footer.starts_with(b"-----END"));
+        let is_line_number = line.iter().all(u8::is_ascii_digit);
+        !is_line_number && (line.len() >= LINE_BYTES || self.has_body && is_last && line.len() >= 4)
+    }
+}
+
+/// The runs of base64 that start within `window`. The letter of an escape is no part of one.
+fn runs(text: &[u8], window: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let mut at = window.start;
+    std::iter::from_fn(move || {
+        while at < window.end {
+            let (start, length) = (at, text[at..].iter().take_while(is_base64).count());
+            at += match &text[at..] {
+                [b'\\', b'u', ..] => 6,
+                [b'\\', b'n' | b'r' | b't', ..] => 2,
+                _ => length.max(1),
+            };
+            if length > 0 {
+                return Some(start..at);
+            }
+        }
+        None
+    })
+}
+
+/// The lines of a body that was found, so that each can be looked for elsewhere.
+pub(crate) fn body_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
+    runs(body, 0..body.len()).map(|run| &body[run]).filter(|line| line.len() >= 16)
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+use std::sync::Arc;
+
+/// A value that must not be shown. It displays masked, also under `Debug`, and is cheap to clone.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Secret(Arc<Inner>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Inner {
+    kind: Box<str>,
+    value: Box<[u8]>,
+    /// The start that all of a vendor's tokens share.
+    public_prefix: &'static str,
+    is_given: bool,
+}
+
+impl Secret {
+    /// A value that the caller knows to be secret. Its kind is `text`.
+    pub fn text(value: impl AsRef<[u8]>) -> Self {
+        let value = value.as_ref().into();
+        Self(Arc::new(Inner { kind: "text".into(), value, public_prefix: "", is_given: true }))
+    }
+
+    pub(crate) fn detected(kind: &str, public_prefix: &'static str, value: &[u8]) -> Self {
+        let (kind, value) = (kind.into(), value.into());
+        Self(Arc::new(Inner { kind, value, public_prefix, is_given: false }))
+    }
+
+    /// What it is, such as `github-token` or `password`.
+    #[must_use]
+    pub fn kind(&self) -> &str {
+        &self.0.kind
+    }
+
+    pub(crate) fn value(&self) -> &[u8] {
+        &self.0.value
+    }
+
+    /// A detected value that is short or a plain word is a secret only beside its label. Anywhere
+    /// else it is most likely just that word, and hiding it there would give it away.
+    pub(crate) fn needs_label(&self) -> bool {
+        let value = self.value();
+        let is_word = value.len() <= 12
+            && value.first().is_some_and(u8::is_ascii_alphabetic)
+            && value[1..].iter().all(u8::is_ascii_lowercase);
+        !self.0.is_given && (value.len() < 8 || is_word)
+    }
+
+    /// Whether a part of it is worth hiding too. A part of a path or a sentence is not.
+    pub(crate) fn is_random(&self) -> bool {
+        let fits = |byte: &u8| match self.0.is_given {
+            true => byte.is_ascii_alphanumeric() || b"_+=-".contains(byte),
+            false => *byte != b' ' || self.kind() == crate::detect::PRIVATE_KEY,
+        };
+        self.value().iter().all(fits) && looks_random(self.value())
+    }
+}
+
+/// Letters with digits, or letters that change case far more often than in a name.
+pub(crate) fn looks_random(value: &[u8]) -> bool {
+    let humps =
+        value.windows(2).filter(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
+    value.iter().any(u8::is_ascii_alphabetic)
+        && (value.iter().any(u8::is_ascii_digit) || humps.count() > value.len() / 6 + 1)
+}
+
+/// The vendor's prefix, if it has one, and eight stars. Nothing secret is shown, not even the length.
+impl fmt::Display for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}********", self.0.public_prefix))
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Secret({} {self})", self.kind())
+    }
+}
