@@ -1,0 +1,163 @@
+//! The events of `codex exec --json` and of the app server, which differ mostly in spelling.
+
+use std::collections::BTreeMap;
+
+use super::wire::{Body, Item, Usage};
+use super::{facts, is_subagent, user_message};
+use crate::draft::{Draft, Ending, Stage, Voice};
+use crate::json::{self, Object, Raw, Text};
+use crate::recent::{Key, Recent};
+use crate::summary::first;
+use crate::{Input, Outcome, Tool, Topic};
+
+#[derive(Debug, Default)]
+pub(super) struct Live {
+    /// `exec` numbers its items afresh in each run.
+    runs: u64,
+    subagents: Recent<()>,
+}
+
+impl Live {
+    pub(super) fn notification(&mut self, name: &str, body: Body, draft: &mut Draft) -> Option<()> {
+        let is_subagents = self.subagents.get(draft.key(&*body.thread_id)).is_some();
+        draft.by(is_subagents.then_some(&body.thread_id));
+        let delta = self.key(&body.item_id, draft);
+        match name {
+            "thread.started" => {
+                self.runs += 1;
+                first(&mut draft.summary.agent_session_id, &body.thread_id);
+            }
+            // An answer to a request has no name.
+            "thread/started" | "" => {
+                let thread: Body = json::object(body.thread.json()).unwrap_or_default();
+                if is_subagent(&thread) {
+                    self.subagents.insert(draft.key(&*thread.id), ());
+                }
+                facts(&thread, draft);
+                draft.model(&body.model);
+            }
+            "item.started" | "item.updated" | "item/started" => {
+                self.item(body.item, Stage::Growing, draft)?
+            }
+            "item.completed" | "item/completed" => self.item(body.item, Stage::Whole, draft)?,
+            "item/agentMessage/delta" | "item/plan/delta" => {
+                draft.delta(delta, Voice::Reply, &body.delta)
+            }
+            "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
+                draft.delta(delta, Voice::Reasoning, &body.delta);
+            }
+            "item/commandExecution/outputDelta" => draft.amend_call(delta, |tool, is_settled| {
+                if !is_settled {
+                    tool.output.get_or_insert_default().push_str(&body.delta);
+                }
+            }),
+            "turn.completed" => {
+                draft.spend(draft.part_key("", ()), body.usage.parse::<Object<Usage>>().tokens())
+            }
+            "thread/tokenUsage/updated" => {
+                draft.spend(draft.key(&*body.thread_id), body.info.total.tokens());
+            }
+            "turn/completed" => {
+                let turn: Body = json::object(body.turn.json()).unwrap_or_default();
+                if &*turn.status == "interrupted" {
+                    draft.note(Topic::Interruption, turn.status.0);
+                }
+            }
+            "error" | "turn.failed" => {
+                draft.note(Topic::Error, json::join([body.message.0, body.error.message()]))
+            }
+            "thread/compacted" => draft.note(Topic::Compaction, ""),
+            // The app server has a great many notifications, and only items hold conversation.
+            _ if name == "turn.started" || !name.contains('.') => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn key(&self, item: &str, draft: &Draft) -> Key {
+        draft.key((self.runs, &draft.subagent, item))
+    }
+
+    fn item(&mut self, item: Raw, stage: Stage, draft: &mut Draft) -> Option<()> {
+        let item: Item = json::object(item.json())?;
+        let key = self.key(&item.id, draft);
+        let (voice, text) = match &*item.r#type {
+            "userMessage" => {
+                user_message(key, item.content.texts(), draft);
+                return Some(());
+            }
+            "agent_message" | "agentMessage" | "plan" => (Voice::Reply, item.text.0.into()),
+            "reasoning" => {
+                let texts = item.summary.texts().chain(item.content.texts()).chain([item.text.0]);
+                (Voice::Reasoning, json::join(texts))
+            }
+            "todo_list" => (Voice::Note(Topic::Notice), item.items.text()),
+            "error" => (Voice::Note(Topic::Error), item.text.0.into()),
+            "contextCompaction" => (Voice::Note(Topic::Compaction), item.r#type.0.into()),
+            "enteredReviewMode" | "exitedReviewMode" => {
+                (Voice::Note(Topic::Notice), item.text.0.into())
+            }
+            _ if &*item.source == "userShell" => {
+                let texts = [item.command.parse::<Text>().0, item.aggregated_output.0];
+                (Voice::Note(Topic::Command), json::join(texts))
+            }
+            _ => return self.call(key, item, stage, draft),
+        };
+        draft.snapshot(key, voice, text, stage);
+        Some(())
+    }
+
+    fn call(&mut self, key: Key, item: Item, stage: Stage, draft: &mut Draft) -> Option<()> {
+        let receivers = item.receiver_thread_ids.parse::<Vec<Text>>();
+        let spawned = receivers.first().filter(|_| item.tool.starts_with("spawn"));
+        let (tool, ending) = call(item, stage)?;
+        draft.call(key, tool, stage);
+        if let Some(subagent) = spawned {
+            self.subagents.insert(draft.key(&**subagent), ());
+            draft.link(key, subagent);
+        }
+        match stage {
+            Stage::Whole => draft.result(key, ending),
+            Stage::Growing if !ending.output.is_empty() => draft.echo(key, ending),
+            Stage::Growing => {}
+        }
+        Some(())
+    }
+}
+
+/// Reads an item that reports a call.
+pub(super) fn call(item: Item, stage: Stage) -> Option<(Tool, Ending)> {
+    let member = |name, value: Raw| Input::from_value(&BTreeMap::from([(name, value.0)]));
+    let mcp_name = format!("{}.{}", &*item.server, &*item.tool);
+    let (name, input) = match &*item.r#type {
+        "command_execution" | "commandExecution" | "CommandExecution" => {
+            ("command_execution", member("command", item.command))
+        }
+        "file_change" | "fileChange" | "FileChange" => {
+            ("file_change", member("changes", item.changes))
+        }
+        "web_search" | "webSearch" => ("web_search", member("query", item.arguments)),
+        "imageView" => ("imageView", member("path", item.arguments)),
+        "mcp_tool_call" | "mcpToolCall" => (&*mcp_name, Input::from_raw(item.arguments)),
+        _ => (item.tool.given()?, Input::from_raw(item.arguments)),
+    };
+    let tool = Tool::new(&item.id, name, input);
+    let outcome = match stage {
+        Stage::Growing => Outcome::Unfinished,
+        Stage::Whole => outcome(&item.status, item.exit_code),
+    };
+    let printed = item.aggregated_output.or(item.stdout).0;
+    let output = json::join([printed, item.result.0.content.text().into(), item.error.message()]);
+    Some((tool, Ending::new(outcome, output).exited(item.exit_code.integer())))
+}
+
+pub(super) fn outcome(status: &str, exit_code: Raw) -> Outcome {
+    match status {
+        "declined" => Outcome::Refused,
+        "in_progress" | "inProgress" => Outcome::Unfinished,
+        _ if status == "failed" || exit_code.integer().is_some_and(|code| code != 0) => {
+            Outcome::Failed
+        }
+        _ => Outcome::Ok,
+    }
+}

@@ -1,0 +1,115 @@
+//! Codex: its rollout files, the output of `codex exec --json`, and its app server's messages.
+
+mod live;
+mod output;
+mod rollout;
+mod scripts;
+mod wire;
+
+use std::borrow::Cow;
+
+use self::live::Live;
+use self::rollout::Rollout;
+use self::wire::{Body, Git, Line};
+use super::{Dialect, Marks, starts_with_any};
+use crate::Topic;
+use crate::draft::{Draft, Voice};
+use crate::json::{self, Object};
+use crate::recent::Key;
+use crate::summary::first;
+
+const METHODS: &[&str] =
+    &["thread/", "turn/", "item/", "codex/event/", "account/", "remoteControl/"];
+
+pub(super) fn wrote(line: &Marks) -> bool {
+    match &*line.r#type {
+        "session_meta" | "response_item" | "event_msg" | "turn_context" => line.payload.is_set(),
+        "thread.started" | "turn.started" | "item.started" | "item.completed" => true,
+        "message" => line.role.is_set() && line.content.json().starts_with('['),
+        "" if line.result.is_set() => line.result.json().contains("\"userAgent\""),
+        "" => {
+            let is_old_header = line.id.is_set() && (line.instructions || line.git.is_set());
+            is_old_header || line.record_type.is_set() || starts_with_any(&line.method, METHODS)
+        }
+        _ => false,
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Codex {
+    rollout: Rollout,
+    live: Live,
+}
+
+impl Dialect for Codex {
+    fn read(&mut self, record: &str, draft: &mut Draft) -> Option<()> {
+        let line: Line = json::object(record)?;
+        draft.at(line.timestamp);
+        match (&*line.r#type, line.payload) {
+            ("", Some(body)) => self.live.notification(&line.method, body.0, draft),
+            ("", None) if line.record_type.is_set() || !line.method.is_empty() => Some(()),
+            ("", None) if line.id.is_set() && line.error.is_set() => {
+                draft.note(Topic::Error, line.error.message());
+                Some(())
+            }
+            ("", None) if line.id.is_set() && line.timestamp.is_set() => {
+                facts(&json::object(record)?, draft);
+                Some(())
+            }
+            (kind, Some(body)) => self.rollout.line(kind, line.ordinal, body.0, draft),
+            (kind, None) if kind.contains('.') || kind == "error" => {
+                self.live.notification(kind, json::object(record)?, draft)
+            }
+            // Old rollouts have the model's history alone.
+            (_, None) => self.rollout.history(json::object(record)?, draft),
+        }
+    }
+}
+
+/// Reads the header of a session.
+fn facts(session: &Body, draft: &mut Draft) {
+    let git = session.git.parse::<Object<Git>>();
+    first(&mut draft.summary.agent_session_id, &session.id);
+    first(&mut draft.summary.cwd, &session.cwd);
+    first(&mut draft.summary.branch, &git.branch);
+    first(&mut draft.summary.commit, &git.commit_hash);
+}
+
+fn is_subagent(session: &Body) -> bool {
+    !session.parent_thread_id.is_empty()
+        || session.source.json().to_lowercase().contains("\"subagent\"")
+}
+
+/// Reads a message in the user's role. Codex sends its own context in that role too.
+fn user_message<'a>(key: Key, texts: impl Iterator<Item = Cow<'a, str>>, draft: &mut Draft) {
+    let mut typed = Vec::new();
+    for (index, text) in texts.enumerate() {
+        let Some(topic) = injected(&text) else {
+            typed.push(text);
+            continue;
+        };
+        if let Some((_, folder)) = text.split_once("<cwd>") {
+            first(&mut draft.summary.cwd, folder.split("</cwd>").next().unwrap_or_default());
+        }
+        draft.say(draft.key((key, index)), Voice::Note(topic), text);
+    }
+    if !typed.is_empty() {
+        draft.say(key, Voice::Prompt, json::join(typed));
+    }
+}
+
+fn injected(text: &str) -> Option<Topic> {
+    #[rustfmt::skip]
+    const CONTEXT: &[&str] = &[
+        "<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>",
+        "<skill>", "<permissions instructions>", "<recommended_plugins>", "<goal_context>",
+        "<codex_internal_context", "<hook_prompt",
+    ];
+    if starts_with_any(text, CONTEXT) {
+        Some(Topic::Context)
+    } else if starts_with_any(text, &["<user_shell_command>", "<user_action>"]) {
+        Some(Topic::Command)
+    } else {
+        starts_with_any(text, &["<subagent_notification>"]).then_some(Topic::Notice)
+    }
+}

@@ -1,0 +1,53 @@
+//! Finds the command line that the model wrote, inside what the agent ran.
+
+use crate::json::{Raw, Text};
+
+pub(crate) enum Command {
+    Absent,
+    Line(String),
+    /// `["apply_patch", PATCH]`, which no shell runs.
+    Patch(String),
+}
+
+impl Command {
+    /// Reads a string or a list of arguments. A string that `is_quoted` may be such a list too.
+    pub(crate) fn read(command: Raw, is_quoted: bool) -> Self {
+        if command.json().starts_with('[') {
+            let words: Vec<String> = command.parse();
+            return Self::unwrap(&words).unwrap_or_else(|| match words.is_empty() {
+                true => Self::Absent,
+                false => Self::Line(words.iter().map(|it| quote(it)).collect::<Vec<_>>().join(" ")),
+            });
+        }
+        let Text(line) = command.parse();
+        let unwrapped = is_quoted.then(|| Self::unwrap(&shlex::split(&line)?)).flatten();
+        match unwrapped {
+            Some(command) => command,
+            None if line.is_empty() => Self::Absent,
+            None => Self::Line(line.into_owned()),
+        }
+    }
+
+    fn unwrap(words: &[String]) -> Option<Self> {
+        match words {
+            [program, patch] if program == "apply_patch" => Some(Self::Patch(patch.clone())),
+            [shell, flag, line] if is_shell(shell) && (flag == "-c" || flag == "-lc") => {
+                Some(Self::Line(line.clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_shell(program: &str) -> bool {
+    matches!(program.rsplit('/').next(), Some("bash" | "sh" | "zsh"))
+}
+
+/// shlex would also quote `=`, `%` and `,`, which makes everyday flags hard to read.
+fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "@%+=:,./-_".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r#"'"'"'"#)),
+    }
+}
