@@ -115,8 +115,14 @@ impl From<serde_json::Error> for JsonFault {
 pub(crate) enum KeyFault {
     #[error("not a key: {0}")]
     NotText(#[from] NotText),
-    #[error("not a key: it is larger than 64 KiB")]
-    TooLarge,
+    #[error("not a key: it is larger than {0} KiB")]
+    TooLarge(usize),
+    #[error("line {0}: {1}")]
+    OnLine(usize, Box<Self>),
+    #[error("the option {0:?} is not supported, and will not be ignored")]
+    UnknownOption(String),
+    #[error("{0}")]
+    BadLine(&'static str),
     #[error("not a key in OpenSSH's form: expected {0}")]
     OtherFormat(&'static str),
     #[error("this is a private key, and the public key (the `.pub` file) is needed")]

@@ -45,5 +45,6 @@ pub use crate::readers::{PackBuilder, PackChecker};
 pub use crate::report::{Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
 #[cfg(feature = "sign")]
 pub use crate::sign::{
-    Fingerprint, PublicKey, SecretText, SignatureFault, SignatureVerdict, SigningKey,
+    AllowedSigners, Fingerprint, KeyList, NotAllowed, PublicKey, SecretText, SignatureFault,
+    SignatureVerdict, SigningKey, SkippedKey,
 };

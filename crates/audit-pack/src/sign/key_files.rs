@@ -12,29 +12,42 @@ use crate::place::Place;
 use crate::platform::{Dir, Readers};
 use crate::publish::Draft;
 
-const MAX_KEY_BYTES: usize = 64 << 10;
+pub(super) const MAX_KEY_BYTES: usize = 64 << 10;
+pub(super) const MAX_LIST_BYTES: usize = 16 << 20;
 
 type Parsed<K> = Result<K, KeyFault>;
 
-fn parse_bounded<K>(bytes: &[u8], parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K, Cause> {
-    if bytes.len() > MAX_KEY_BYTES {
-        return Err(Cause::Key(KeyFault::TooLarge));
+fn parse_bounded<K>(
+    bytes: &[u8],
+    limit: usize,
+    parse: impl FnOnce(&[u8]) -> Parsed<K>,
+) -> Result<K, Cause> {
+    if bytes.len() > limit {
+        return Err(Cause::Key(KeyFault::TooLarge(limit >> 10)));
     }
     parse(bytes).map_err(Cause::Key)
 }
 
-pub(super) fn parse_text<K>(bytes: &[u8], parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K> {
-    parse_bounded(bytes, parse).map_err(|cause| Error::new(cause, None))
+pub(super) fn parse_text<K>(
+    bytes: &[u8],
+    limit: usize,
+    parse: impl FnOnce(&[u8]) -> Parsed<K>,
+) -> Result<K> {
+    parse_bounded(bytes, limit, parse).map_err(|cause| Error::new(cause, None))
 }
 
 /// A key comes from the caller and not from the evidence, so it may be behind a link or in a pipe.
-pub(super) fn parse_file<K>(path: &Path, parse: impl FnOnce(&[u8]) -> Parsed<K>) -> Result<K> {
+pub(super) fn parse_file<K>(
+    path: &Path,
+    limit: usize,
+    parse: impl FnOnce(&[u8]) -> Parsed<K>,
+) -> Result<K> {
     // Sized up front, since growing would leave copies of a private key behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_KEY_BYTES));
     File::open(path)
-        .and_then(|file| file.take(MAX_KEY_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .doing("read the key")
-        .and_then(|_| parse_bounded(&bytes, parse))
+        .and_then(|_| parse_bounded(&bytes, limit, parse))
         .map_err(|cause| cause.at(path))
 }
 

@@ -6,7 +6,7 @@ use ed25519_dalek::VerifyingKey;
 use ssh_key::HashAlg;
 use ssh_key::public::{Ed25519PublicKey, KeyData};
 
-use super::key_files;
+use super::key_files::{self, MAX_KEY_BYTES};
 use crate::error::{Cause, Error, KeyFault};
 use crate::text::{self, NotText};
 
@@ -28,7 +28,7 @@ impl PublicKey {
     /// # Errors
     /// [`InvalidKey`](crate::ErrorKind::InvalidKey), saying what the text is instead.
     pub fn from_openssh(text: impl AsRef<[u8]>) -> Result<Self, Error> {
-        key_files::parse_text(text.as_ref(), Self::parse)
+        key_files::parse_text(text.as_ref(), MAX_KEY_BYTES, Self::parse)
     }
 
     /// Reads a `.pub` file of at most 64 KiB.
@@ -36,19 +36,14 @@ impl PublicKey {
     /// # Errors
     /// As for [`from_openssh`](Self::from_openssh), or a failed read.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        key_files::parse_file(path.as_ref(), Self::parse)
+        key_files::parse_file(path.as_ref(), MAX_KEY_BYTES, Self::parse)
     }
 
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, KeyFault> {
         let text = String::from_utf8_lossy(bytes);
         let mut lines = key_lines(&text).map(|(_, line)| line);
         let line = lines.next().ok_or(NotText::Empty)?;
-        let key = Self::parse_line(line).map_err(|fault| match line {
-            _ if line.starts_with("PuTTY-User-Key-File") => KeyFault::PrivateForPublic,
-            _ if !line.starts_with("----") => fault,
-            _ if line.contains("PRIVATE KEY") => KeyFault::PrivateForPublic,
-            _ => KeyFault::OtherFormat("one `ssh-ed25519 ...` line (see `ssh-keygen -i`)"),
-        })?;
+        let key = Self::parse_line(line).map_err(|fault| diagnose(line, fault))?;
         lines.next().map_or(Ok(key), |_| Err(KeyFault::SeveralLines))
     }
 
@@ -94,6 +89,16 @@ impl PublicKey {
     #[must_use]
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.data())
+    }
+}
+
+/// Says what sort of file a line is from, where that is more help than why it failed.
+pub(super) fn diagnose(line: &str, fault: KeyFault) -> KeyFault {
+    match line {
+        _ if line.starts_with("PuTTY-User-Key-File") => KeyFault::PrivateForPublic,
+        _ if !line.starts_with("----") => fault,
+        _ if line.contains("PRIVATE KEY") => KeyFault::PrivateForPublic,
+        _ => KeyFault::OtherFormat("one `ssh-ed25519 ...` line (see `ssh-keygen -i`)"),
     }
 }
 

@@ -6,7 +6,7 @@ use ssh_key::{HashAlg, LineEnding, PrivateKey};
 use zeroize::Zeroizing;
 
 use super::armour::unarmour;
-use super::key_files;
+use super::key_files::{self, MAX_KEY_BYTES};
 use super::public_key::{PublicKey, one_line};
 use super::signature::NAMESPACE;
 use crate::error::{Cause, Error, KeyFault, Result};
@@ -55,7 +55,7 @@ impl SigningKey {
     /// [`PassphraseNeeded`](crate::ErrorKind::PassphraseNeeded) if it is encrypted, or
     /// [`InvalidKey`](crate::ErrorKind::InvalidKey), saying what the text is instead.
     pub fn from_openssh(text: impl AsRef<[u8]>) -> Result<Self, Error> {
-        key_files::parse_text(text.as_ref(), |text| Self::from_plain(&parse(text)?))
+        key_files::parse_text(text.as_ref(), MAX_KEY_BYTES, |text| Self::from_plain(&parse(text)?))
     }
 
     /// Reads a private key file of at most 64 KiB.
@@ -63,7 +63,7 @@ impl SigningKey {
     /// # Errors
     /// As for [`from_openssh`](Self::from_openssh), or a failed read.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        key_files::parse_file(path.as_ref(), |text| Self::from_plain(&parse(text)?))
+        key_files::parse_file(path.as_ref(), MAX_KEY_BYTES, |text| Self::from_plain(&parse(text)?))
     }
 
     fn from_plain(stored: &PrivateKey) -> Result<Self, KeyFault> {
@@ -140,7 +140,9 @@ impl SigningKey {
         text: impl AsRef<[u8]>,
         passphrase: impl AsRef<[u8]>,
     ) -> Result<Self, Error> {
-        key_files::parse_text(text.as_ref(), |text| Self::decrypt(text, passphrase.as_ref()))
+        key_files::parse_text(text.as_ref(), MAX_KEY_BYTES, |text| {
+            Self::decrypt(text, passphrase.as_ref())
+        })
     }
 
     /// As [`read`](Self::read), and decrypts the key if it is encrypted.
@@ -151,7 +153,9 @@ impl SigningKey {
         path: impl AsRef<Path>,
         passphrase: impl AsRef<[u8]>,
     ) -> Result<Self, Error> {
-        key_files::parse_file(path.as_ref(), |text| Self::decrypt(text, passphrase.as_ref()))
+        key_files::parse_file(path.as_ref(), MAX_KEY_BYTES, |text| {
+            Self::decrypt(text, passphrase.as_ref())
+        })
     }
 
     fn decrypt(text: &[u8], passphrase: &[u8]) -> Result<Self, KeyFault> {

@@ -12,6 +12,8 @@ mod readers;
 mod scene;
 #[cfg(feature = "sign")]
 mod signatures;
+#[cfg(feature = "sign")]
+mod signers;
 mod stock_tools;
 mod text_forms;
 mod verify;

@@ -47,7 +47,7 @@ fn an_ordinary_path_is_shown() {
 #[cfg(feature = "sign")]
 #[test]
 fn a_private_key_is_not_echoed_wherever_it_is_given() {
-    use audit_pack::{PublicKey, SigningKey};
+    use audit_pack::{AllowedSigners, KeyList, PublicKey, SigningKey};
     use ssh_key::encoding::base64::{Base64, Encoding};
 
     let private = crate::keys::PRIVATE;
@@ -67,6 +67,10 @@ fn a_private_key_is_not_echoed_wherever_it_is_given() {
         let secret = secret.split([' ', '\n', '\\']).find(|part| part.len() > 12).unwrap();
         for error in [
             SigningKey::read(&text).unwrap_err(),
+            KeyList::read(&text).unwrap_err(),
+            KeyList::parse(&text).unwrap_err(),
+            AllowedSigners::read(&text).unwrap_err(),
+            AllowedSigners::parse(&text).unwrap_err(),
             PublicKey::read(&text).unwrap_err(),
             PublicKey::from_openssh(&text).unwrap_err(),
             PackBytes::new(text.as_str()).parse().unwrap_err(),

@@ -34,6 +34,7 @@ mod ssh_keygen {
 
     use super::run;
     use crate::scene::{PACK, SIGNATURE, Scene};
+    use crate::signers::{CASES, NOON, file};
 
     fn ssh_keygen(scene: &Scene, args: &[&str]) -> Option<String> {
         run(scene, "ssh-keygen", args, PACK)
@@ -71,6 +72,27 @@ mod ssh_keygen {
         );
         let private = SigningKey::read(scene.outside("key")).unwrap();
         assert_eq!(private.sign(&bytes.parse().unwrap()).unwrap(), scene.read(SIGNATURE));
+    }
+
+    #[test]
+    #[ignore = "needs ssh-keygen"]
+    fn it_allows_the_signers_that_we_allow() {
+        let scene = Scene::with(&[]);
+        let key = SigningKey::from_openssh(crate::keys::PRIVATE).unwrap();
+        scene.folder.write_signed_pack(&scene.create(), &key).unwrap();
+        let time = format!("-Overify-time={}", NOON.0);
+        let allows = |name: &str| {
+            let args = ["-Yverify", "-f../allowed", "-naudit-pack", &time, "-I", name];
+            ssh_keygen(&scene, &[&args[..], &["-s", SIGNATURE]].concat()).is_some()
+        };
+        for (template, expected) in CASES {
+            scene.put("../allowed", file(template));
+            if expected.contains(": ") {
+                assert!(!allows("ann"), "{template}");
+            } else {
+                assert!(expected.split(',').all(allows), "{template}");
+            }
+        }
     }
 
     #[cfg(feature = "encrypted-keys")]
