@@ -3,6 +3,7 @@
 //! They find it through three variables. `EVIDENCE_POSTGRES_PORT` is its port on 127.0.0.1, and
 //! `EVIDENCE_POSTGRES_PASSWORD` the password of every role. `EVIDENCE_POSTGRES` is a folder with its
 //! certificates, its socket (in `server/`), and the scripts `psql` and `pg_ctl`, which act on it as its owner.
+//! With `as_owner`, which runs any command as that user in `server/`, tests start a standby or PgBouncer.
 
 use std::env;
 use std::ffi::OsString;
@@ -40,6 +41,28 @@ hostssl all by_certificate 127.0.0.1/32 cert
 host    all by_md5         127.0.0.1/32 md5
 host    all by_clear_text  127.0.0.1/32 password
 host    all all            127.0.0.1/32 scram-sha-256
+host    replication admin  127.0.0.1/32 scram-sha-256
+";
+
+/// Waits for its input to close, and stops the server and any standby that a test left.
+const CLEAN_UP: &str = r#"read _
+for data in "$0"/server/*/; do "$0/as_owner" pg_ctl -D "$data" stop -m immediate; done >/dev/null 2>&1
+rm -rf "$0""#;
+
+/// What `openssl req` and `openssl ca` cannot do without.
+const OPENSSL: &str = "
+[req]
+distinguished_name = name
+[name]
+[ca]
+default_ca = lists
+[lists]
+database = revoked.txt
+crlnumber = number.txt
+certificate = ca.pem
+private_key = ca.key
+default_md = sha256
+default_crl_days = 2
 ";
 
 #[derive(clap::Args)]
@@ -83,7 +106,7 @@ impl Server {
         let folder =
             tempfile::Builder::new().prefix("evidence-postgres-").tempdir_in(open_place())?.keep();
         let janitor = Command::new("sh")
-            .args(["-c", r#"read _; "$0/pg_ctl" stop -m immediate >/dev/null 2>&1; rm -rf "$0""#])
+            .args(["-c", CLEAN_UP])
             .arg(&folder)
             .stdin(Stdio::piped())
             .process_group(0)
@@ -112,6 +135,13 @@ impl Server {
             as_owner = format!("setpriv --reuid {user} --regid \"$(id -g {user})\" --clear-groups");
         }
         let (programs, quoted_home) = (quote(programs), quote(&home));
+        // Debian puts PgBouncer in /usr/sbin, which is on root's path only.
+        self.script(
+            "as_owner",
+            &format!(
+                "cd {quoted_home} && umask 022 && PATH={programs}:$PATH:/usr/sbin exec {as_owner}"
+            ),
+        )?;
         self.script(
             "pg_ctl",
             &format!("cd {quoted_home} && exec {as_owner} {programs}/pg_ctl -D data -l log -w -s"),
@@ -144,7 +174,7 @@ impl Server {
 
     /// The server's certificate names 127.0.0.1 and not `localhost`, so that tests have a wrong name for it.
     fn make_certificates(&self) -> Result<()> {
-        fs::write(self.folder.join("openssl.cnf"), "[req]\ndistinguished_name = name\n[name]\n")?;
+        fs::write(self.folder.join("openssl.cnf"), OPENSSL)?;
         let make = |file: &str, name: &str, more: &str| {
             self.shell(&format!(
                 "openssl req -config openssl.cnf -x509 -days 2 -nodes -subj /CN={name} -newkey ec \
@@ -157,7 +187,11 @@ impl Server {
         make("ca", "authority", authority)?;
         make("other-ca", "other-authority", authority)?;
         make("client", "by_certificate", issued)?;
-        make("server/server", "server", &format!("{issued} -addext subjectAltName=IP:127.0.0.1"))
+        make("server/server", "server", &format!("{issued} -addext subjectAltName=IP:127.0.0.1"))?;
+        self.shell(
+            "ca='openssl ca -config openssl.cnf' && : > revoked.txt && echo 01 > number.txt \
+             && $ca -gencrl -out empty.crl && $ca -revoke server/server.pem && $ca -gencrl -out revoked.crl",
+        )
     }
 
     fn script(&self, name: &str, line: &str) -> Result<()> {

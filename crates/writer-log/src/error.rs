@@ -131,7 +131,6 @@ impl Error {
     }
 
     /// The same failure, with `words` and a colon before its message.
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub(crate) fn context(mut self, words: impl std::fmt::Display) -> Self {
         self.0.message = format!("{words}: {}", self.0.message);
         self
@@ -142,6 +141,11 @@ impl Error {
         let Some(path) = path else { return self };
         self.0.path = Some(path.to_owned());
         self.context(path.display())
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     pub(crate) fn with_head(mut self, head: Head) -> Self {

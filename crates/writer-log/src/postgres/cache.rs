@@ -2,29 +2,32 @@
 
 use std::collections::BTreeMap;
 
+use bytes::BytesMut;
 use evidence_digest::Sha256Digest;
+use postgres_protocol::Oid;
 
-use super::failure::unexpected;
+use super::client::{Wire, array, no_rows, unexpected};
 use super::rows::names;
 use super::schema::{CHECKPOINTS, NODES};
-use super::wire::{Wire, array, no_rows};
 use crate::error::Result;
 use crate::merkle::Node;
 use crate::{Cell, ChainId, ChainSummary, Error, NodeId, StoredCheckpoint};
 
-const BIGINT: i32 = 20;
-const BYTEA: i32 = 17;
+const BIGINT: Oid = 20;
+const BYTEA: Oid = 17;
 
 /// Joins each `wanted` node to its `latest` row.
 const LATEST: &str = "LEFT JOIN LATERAL (SELECT number, hash FROM _writer_log_nodes \
     WHERE stream = $1 AND writer = $2 AND level = wanted.level AND place = wanted.place \
     ORDER BY number DESC LIMIT 1) AS latest ON true";
 
-fn levels_and_places<'a>(ids: impl ExactSizeIterator<Item = &'a NodeId> + Clone) -> [Vec<u8>; 2] {
-    [
-        array(BIGINT, ids.clone().map(|id| u64::from(id.level()).to_be_bytes())),
-        array(BIGINT, ids.map(|id| id.index().to_be_bytes())),
-    ]
+fn levels_and_places<'a>(
+    ids: impl ExactSizeIterator<Item = &'a NodeId> + Clone,
+) -> Result<[BytesMut; 2]> {
+    Ok([
+        array(BIGINT, ids.clone().map(|id| u64::from(id.level()).to_be_bytes()))?,
+        array(BIGINT, ids.map(|id| id.index().to_be_bytes()))?,
+    ])
 }
 
 pub(super) fn nodes(
@@ -40,7 +43,7 @@ pub(super) fn nodes(
         "SELECT wanted.turn - 1, latest.hash FROM unnest($3::bigint[], $4::bigint[]) \
          WITH ORDINALITY AS wanted (level, place, turn) {LATEST}"
     );
-    let ([stream, writer], [levels, places]) = (names(chain), levels_and_places(ids.iter()));
+    let ([stream, writer], [levels, places]) = (names(chain), levels_and_places(ids.iter())?);
     wire.query(&sql, &[stream, writer, &levels, &places], &mut |mut row| {
         let slot = row.integer()?.and_then(|turn| hashes.get_mut(usize::try_from(turn).ok()?));
         *slot.ok_or_else(unexpected)? = row.bytes()?.try_into().ok();
@@ -58,8 +61,8 @@ pub(super) fn put_nodes(wire: &mut Wire, chain: &ChainId, nodes: &[Node]) -> Res
          WHERE latest.hash IS DISTINCT FROM wanted.hash"
     );
     let nodes: BTreeMap<_, _> = nodes.iter().copied().collect();
-    let ([stream, writer], [levels, places]) = (names(chain), levels_and_places(nodes.keys()));
-    let hashes = array(BYTEA, nodes.values().map(Sha256Digest::as_bytes));
+    let ([stream, writer], [levels, places]) = (names(chain), levels_and_places(nodes.keys())?);
+    let hashes = array(BYTEA, nodes.values().map(Sha256Digest::as_bytes))?;
     wire.query(&sql, &[stream, writer, &levels, &places, &hashes], &mut no_rows).map(drop)
 }
 

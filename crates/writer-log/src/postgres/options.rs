@@ -1,11 +1,9 @@
 //! The ways to get a log on PostgreSQL.
 
-use std::env;
 use std::time::Duration;
 
-use super::settings::Settings;
+use super::client::Settings;
 use super::store::PostgresStore;
-use super::url::Parameters;
 use crate::Log;
 use crate::error::Result;
 
@@ -28,9 +26,9 @@ const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct PostgresOptions {
-    pub(super) timeout: Duration,
-    pub(super) busy_timeout: Duration,
-    pub(super) max_connections: usize,
+    timeout: Duration,
+    busy_timeout: Duration,
+    max_connections: usize,
     environment: bool,
 }
 
@@ -61,14 +59,15 @@ impl PostgresOptions {
         self
     }
 
-    /// The most connections to use while a long chain is read on several threads. At other times there is one.
+    /// The most connections to use while a long chain is read on several threads. At other times, and
+    /// behind a pooler, there is one.
     pub fn max_connections(mut self, max_connections: usize) -> Self {
         self.max_connections = max_connections;
         self
     }
 
-    /// Whether `PGPASSWORD`, `PGSSLMODE` and the like, and `~/.postgresql/root.crt`, fill in what the URL
-    /// leaves out.
+    /// Whether `PGPASSWORD`, `PGSSLMODE` and the like, and `root.crt` and `root.crl` in `~/.postgresql`, fill
+    /// in what the URL leaves out.
     pub fn environment(mut self, environment: bool) -> Self {
         self.environment = environment;
         self
@@ -78,9 +77,8 @@ impl PostgresOptions {
     /// call [`create_schema`](Log::create_schema) once, as a role that may. After a lost connection, the
     /// log's next operation connects again.
     ///
-    /// The parameters are `sslmode`, `sslrootcert`, `sslcert`, `sslkey`, `channel_binding`,
-    /// `connect_timeout`, `application_name`, `options`, `host`, `port`, `dbname`, `user` and `password`, as
-    /// in libpq. With no `sslmode`, a server on another machine must pass `verify-full`.
+    /// Hosts, TLS, `target_session_attrs`, keepalives and `options` are given as in libpq; a parameter that
+    /// cannot be honoured is an error. With no `sslmode`, a server on another machine must pass `verify-full`.
     ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for a URL that cannot be used,
@@ -88,11 +86,8 @@ impl PostgresOptions {
     /// [`PermissionDenied`](crate::ErrorKind::PermissionDenied) if either side distrusts the other, and
     /// [`NotFound`](crate::ErrorKind::NotFound) for a missing database. No error holds the password.
     pub fn connect(&self, url: &str) -> Result<Log> {
-        let mut parameters = Parameters::parse(url)?;
-        if self.environment {
-            parameters.fill(|name| env::var_os(name), env::home_dir())?;
-        }
-        Ok(Log::new(PostgresStore::connect(Settings::new(&parameters, self)?)?))
+        let settings = Settings::new(url, self.environment, self.timeout)?;
+        Ok(Log::new(PostgresStore::connect(settings, self.busy_timeout, self.max_connections)?))
     }
 }
 

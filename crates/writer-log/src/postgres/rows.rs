@@ -2,10 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use super::failure::unexpected;
-use super::wire::{End, Row, Wire};
+use super::client::{End, Row, Wire, unexpected};
 use crate::error::Result;
-use crate::{Cell, ChainId, ChainSummary, LastRow, NewRow, StoredRow};
+use crate::{Cell, ChainId, ChainSummary, Error, LastRow, NewRow, StoredRow};
 
 /// Random bytes on the last row of an append. They tell our lost commit from another writer's equal one.
 pub(super) type CommitId = [u8; 16];
@@ -43,22 +42,26 @@ pub(super) fn insert(
     commit_id: &CommitId,
 ) -> Result<()> {
     let [stream, writer] = names(chain);
-    let mut copy = wire.copy(
-        "COPY _agent_store_log (stream, writer, seq, prev_hash, content_hash, payload, commit_id) \
-         FROM STDIN (FORMAT binary)",
-    );
-    for (row, number) in rows.iter().zip(1..) {
-        copy.row(&[
-            Some(stream),
-            Some(writer),
-            Some(&row.seq.to_be_bytes()),
-            row.prev_hash.as_ref().map(|hash| &hash.as_bytes()[..]),
-            Some(row.content_hash.as_bytes()),
-            Some(row.payload),
-            (number == rows.len()).then_some(commit_id),
-        ])?;
+    let sql = "COPY _agent_store_log (stream, writer, seq, prev_hash, content_hash, payload, commit_id) \
+        FROM STDIN (FORMAT binary)";
+    let end = wire.copy(sql, |copy| {
+        rows.iter().zip(1..).try_for_each(|(row, number)| {
+            copy.row(&[
+                Some(stream),
+                Some(writer),
+                Some(&row.seq.to_be_bytes()),
+                row.prev_hash.as_ref().map(|hash| &hash.as_bytes()[..]),
+                Some(row.content_hash.as_bytes()),
+                Some(row.payload),
+                (number == rows.len()).then_some(commit_id),
+            ])
+        })
+    })?;
+    // A trigger could have kept some out.
+    if end != End::Complete(format!("COPY {}", rows.len())) {
+        return Err(Error::damaged("the database dropped a row that was inserted"));
     }
-    copy.finish(rows.len())
+    Ok(())
 }
 
 /// Whether entry `seq` is there, and came with this commit.
@@ -89,11 +92,11 @@ pub(super) fn scan(
         WHERE stream = $1 AND writer = $2 AND seq >= $3 ORDER BY seq LIMIT $4";
     let first = after.map_or(Some(i64::MIN), |after| after.cast_signed().checked_add(1));
     let (Some(first), [stream, writer]) = (first, names(chain)) else { return Ok(()) };
-    wire.prepare(sql, &[stream, writer, &first.to_be_bytes(), &limit.to_be_bytes()]);
+    wire.prepare(sql, &[stream, writer, &first.to_be_bytes(), &limit.to_be_bytes()])?;
     let (mut count, mut seen, mut flow) = (1, 0, ControlFlow::Continue(()));
     loop {
         let mut bytes = 1;
-        let end = wire.fetch(count as u32, &mut |mut row| {
+        let end = wire.fetch(count as i32, &mut |mut row| {
             if flow.is_continue() {
                 let (seq, prev_hash) = (row.integer()?, cell(&mut row)?);
                 let (content_hash, payload) = (cell(&mut row)?, row.value()?);

@@ -2,7 +2,7 @@
 //!
 //! Names are `bytea`: they may hold NUL, and neither an encoding nor a collation can change how they compare.
 
-use super::wire::{Wire, no_rows};
+use super::client::{Wire, no_rows};
 use crate::error::Result;
 use crate::{Error, ErrorKind};
 
@@ -48,8 +48,22 @@ const DESCRIBE: &str = "SELECT CASE \
     (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') \
     FROM pg_class c WHERE c.oid = to_regclass($1::text)";
 
+/// Puts our own schema just before `public` on the search path. So a log is found in either, a table that
+/// someone makes in `public` cannot hide ours, and a role with a path of its own keeps its own log.
+pub(super) const DEFAULT_PATH: &str = r#"SELECT NULL FROM set_config('search_path', regexp_replace(
+    current_setting('search_path'), $r$(^|,)\s*"?public"?\s*(,|$)$r$, $r$\1_writer_log, public\2$r$), true); "#;
+
 /// Creates the missing tables. If there are none it needs no right to create.
-pub(super) fn create(wire: &mut Wire) -> Result<()> {
+pub(super) fn create(wire: &mut Wire, is_path_given: bool) -> Result<()> {
+    // Some hosts serve every table in `public` over HTTP, so a new log goes there only on request.
+    if !is_path_given && !LOG.exists(wire)? && wire.text("SELECT current_schema()")? == "public" {
+        let sql = "CREATE SCHEMA IF NOT EXISTS _writer_log; SET LOCAL search_path = _writer_log";
+        wire.run(sql, &mut no_rows).map_err(|error| {
+            error.context(
+                "cannot make the schema _writer_log (options=-csearch_path%3DNAME names another)",
+            )
+        })?;
+    }
     for table in [LOG, NODES, CHECKPOINTS] {
         if !table.exists(wire)? {
             let Table { name, columns, key } = table;
@@ -67,8 +81,10 @@ impl Table {
         if self.exists(wire)? {
             return Ok(());
         }
-        let message =
-            format!("the log is not set up: no table {} is on the search path", self.name);
+        let message = format!(
+            "the log is not set up: no table {} is in a schema that this role may use",
+            self.name
+        );
         Err(Error::new(ErrorKind::NotFound, message))
     }
 

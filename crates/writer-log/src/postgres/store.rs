@@ -1,15 +1,17 @@
 //! [`Store`] on one connection, which is made again when it has been lost.
 
+use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use evidence_digest::{Sha256Digest, Sha256Hasher};
+use postgres_protocol::escape::escape_literal;
 use ring::rand::SystemRandom;
 
+use super::client::{End, ROLE, Role, Row, Session, Settings, State, Wire, no_rows};
 use super::rows::{self, CommitId};
-use super::settings::Settings;
-use super::wire::{End, State, Wire, no_rows};
-use super::{cache, login, schema};
+use super::{cache, schema};
 use crate::error::Result;
 use crate::{
     ChainId, ChainSummary, Error, ErrorKind, LastRow, NewRow, NodeId, Store, StoredCheckpoint,
@@ -21,123 +23,194 @@ use crate::{
 const PLANNING: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
     SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL row_security = off";
 
-/// Raises `synchronous_commit` if it is off and keeps any stronger setting, and tells if we may write.
-const DURABLE: &str = "SELECT current_setting('transaction_read_only'), \
-    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
+/// Raises `synchronous_commit` if it is off and keeps any stronger setting.
+const DURABLE: &str = "SELECT NULL FROM set_config('synchronous_commit', \
+    replace(current_setting('synchronous_commit'), 'off', 'on'), true)";
 
 /// The advisory lock for creating tables: "writelog" in ASCII.
 const SCHEMA_LOCK: i64 = i64::from_be_bytes(*b"writelog");
 
 pub(super) struct PostgresStore {
+    /// Each reader that is alive shares these, which counts the connections.
     settings: Arc<Settings>,
-    wire: Option<Wire>,
-    /// Whether the log's table has been checked on this connection.
+    busy_timeout: Duration,
+    max_connections: usize,
+    session: Option<Session>,
+    /// Whether the log's table has been checked in this session.
     is_checked: bool,
     /// Whether the transaction has one snapshot, which it can lend to other connections.
     is_reading: bool,
-    /// The snapshot that this store has borrowed.
-    snapshot: Option<String>,
+    /// Whether some server has let this store write. One that then does not has been demoted.
+    could_write: bool,
+    /// Set in a reader, which sees what another store's transaction does.
+    borrowed: Option<Snapshot>,
     /// The last append of the open transaction.
-    appended: Option<Mark>,
+    appended: Option<AppendedRow>,
     /// The same of the transaction before, if its commit went unanswered.
-    in_doubt: Option<Mark>,
+    in_doubt: Option<AppendedRow>,
+}
+
+struct Snapshot {
+    /// Which of the URL's servers has it.
+    server: usize,
+    id: String,
 }
 
 /// A row that is there if and only if its transaction committed.
 #[derive(Clone)]
-struct Mark {
+struct AppendedRow {
     chain: ChainId,
     seq: u64,
     commit_id: CommitId,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Read,
+    Write,
+    CreateSchema,
+}
+
 impl PostgresStore {
-    pub(super) fn connect(settings: Settings) -> Result<Self> {
-        let mut store = Self::unconnected(Arc::new(settings), None);
-        store.wire = Some(login::connect(&store.settings).map_err(|error| store.located(&error))?);
+    pub(super) fn connect(
+        settings: Settings,
+        busy_timeout: Duration,
+        max_connections: usize,
+    ) -> Result<Self> {
+        let mut store = Self::unconnected(Arc::new(settings), busy_timeout, max_connections);
+        store.session = Some(store.new_session(Purpose::Read)?);
         Ok(store)
     }
 
-    fn unconnected(settings: Arc<Settings>, snapshot: Option<String>) -> Self {
-        let (wire, appended, in_doubt) = (None, None, None);
-        Self { settings, wire, is_checked: false, is_reading: false, snapshot, appended, in_doubt }
+    fn unconnected(
+        settings: Arc<Settings>,
+        busy_timeout: Duration,
+        max_connections: usize,
+    ) -> Self {
+        let (session, is_checked, is_reading, could_write, borrowed, appended, in_doubt) =
+            Default::default();
+        Self {
+            settings,
+            busy_timeout,
+            max_connections,
+            session,
+            is_checked,
+            is_reading,
+            could_write,
+            borrowed,
+            appended,
+            in_doubt,
+        }
     }
 
-    fn located(&self, error: &Error) -> Error {
-        Error::new(error.kind(), format!("{}: {error}", self.settings))
+    fn new_session(&mut self, purpose: Purpose) -> Result<Session> {
+        let settings = &*self.settings;
+        self.is_checked = false;
+        let session = match &self.borrowed {
+            Some(snapshot) => Session::open(settings, snapshot.server),
+            None if purpose != Purpose::Read
+                && settings.servers.len() > 1
+                && self.may_seek_primary() =>
+            {
+                Session::find(settings, &[&[Role::Writable]])
+            }
+            None => Session::find(settings, settings.target),
+        };
+        let mut session = session.map_err(|error| error.context(settings))?;
+        if !settings.server_options.has_search_path() {
+            session.settings_sql += schema::DEFAULT_PATH;
+        }
+        Ok(session)
+    }
+
+    /// False if the URL asks for a standby.
+    fn may_seek_primary(&self) -> bool {
+        self.settings.target[0].contains(&Role::Writable)
     }
 
     /// Runs `work` within the open transaction. It never reconnects, which would leave the transaction.
     fn with<T>(&mut self, work: impl FnOnce(&mut Wire) -> Result<T>) -> Result<T> {
-        let outcome = match &mut self.wire {
-            Some(wire) if wire.state() == State::InTransaction => work(wire),
+        let outcome = match &mut self.session {
+            Some(Session { wire, .. }) if wire.state() == State::InTransaction => work(wire),
             _ => Err(Error::new(ErrorKind::ConnectionLost, "the connection was lost")),
         };
-        outcome.map_err(|error| self.located(&error))
+        outcome.map_err(|error| error.context(&self.settings))
     }
 
-    /// Starts a transaction with `start`, on a new connection if the last one has gone meanwhile.
-    fn begin(&mut self, needs_log: bool, start: impl Fn(&mut Wire) -> Result<()>) -> Result<()> {
+    /// Starts a transaction with `start`, on a new connection if the last one is of no more use.
+    fn begin(
+        &mut self,
+        purpose: Purpose,
+        start: impl Fn(&mut Session) -> Result<()>,
+    ) -> Result<()> {
         (self.appended, self.is_reading) = (None, false);
-        let mut kept = self.wire.take().filter(|wire| wire.state() == State::Idle);
+        let mut kept = self.session.take().filter(|session| session.wire.state() == State::Idle);
         loop {
             let is_new = kept.is_none();
-            self.is_checked &= !is_new;
-            let wire = kept.take().map_or_else(|| login::connect(&self.settings), Ok);
-            let mut wire = wire.map_err(|error| self.located(&error))?;
-            let started = start(&mut wire).and_then(|()| {
-                if needs_log && !self.is_checked {
-                    schema::LOG.require(&mut wire)?;
+            let mut session = kept.take().map_or_else(|| self.new_session(purpose), Ok)?;
+            let started = start(&mut session).and_then(|()| {
+                if purpose != Purpose::CreateSchema && !self.is_checked && self.borrowed.is_none() {
+                    schema::LOG.require(&mut session.wire)?;
                     self.is_checked = true;
                 }
                 Ok(())
             });
-            // A failure drops the connection: after a failover, the next may reach the new primary.
-            match started {
-                Ok(()) => {
-                    self.wire = Some(wire);
-                    return Ok(());
-                }
-                Err(error)
-                    if is_new || wire.timed_out() || error.kind() != ErrorKind::ConnectionLost =>
-                {
-                    return Err(self.located(&error));
-                }
-                Err(_) => {}
+            let Err(error) = started else {
+                self.session = Some(session);
+                return Ok(());
+            };
+            // A kept connection may have closed meanwhile, or lead to a server that has since been demoted.
+            // One that was silent has used up the caller's time.
+            let is_stale =
+                matches!(error.kind(), ErrorKind::ConnectionLost | ErrorKind::PermissionDenied)
+                    && error.io_error().is_none_or(|cause| cause.kind() != io::ErrorKind::TimedOut);
+            if is_new || !is_stale {
+                return Err(error.context(&self.settings));
             }
         }
     }
 
     /// Starts a write transaction with the statement `lock`. Each later statement sees all that was committed
     /// before it, whatever isolation the server would choose.
-    fn begin_locked(&mut self, needs_log: bool, lock: &str) -> Result<()> {
-        let (timeout, busy_timeout) =
-            (self.settings.options.timeout, self.settings.options.busy_timeout);
-        let (silence, wait) = (timeout.as_millis(), busy_timeout.as_millis());
-        // The server frees the chain of a client that hangs or whose machine is gone.
-        let sql = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; {PLANNING}; SET LOCAL lock_timeout = {wait}; \
-             SET LOCAL idle_in_transaction_session_timeout = {silence}; \
-             SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; \
-             SET LOCAL tcp_keepalives_count = 3; {DURABLE}; {lock}"
-        );
-        self.begin(needs_log, |wire| {
-            wire.set_timeout(timeout + busy_timeout)?;
-            wire.run(&sql, &mut |mut row| match row.bytes()? {
-                b"on" => Err(Error::new(
-                    ErrorKind::PermissionDenied,
-                    "the server is a standby, or its transactions are read-only",
-                )),
-                _ => Ok(()),
-            })?;
-            wire.set_timeout(timeout)
-        })
+    fn begin_locked(&mut self, purpose: Purpose, lock: &str) -> Result<()> {
+        let (timeout, deadline) = (self.settings.timeout, Instant::now() + self.busy_timeout);
+        let (may_seek_primary, could_write) = (self.may_seek_primary(), self.could_write);
+        let require_writable = |mut row: Row<'_>| match Role::parse(row.bytes()?) {
+            Role::Writable => Ok(()),
+            // A failover may be under way, so another try can help.
+            role if may_seek_primary && (role == Role::Standby || could_write) => {
+                Err(Error::new(ErrorKind::ConnectionLost, role.to_string()))
+            }
+            role => Err(Error::new(ErrorKind::PermissionDenied, role.to_string())),
+        };
+        self.begin(purpose, |Session { wire, settings_sql, .. }| {
+            loop {
+                // The lock is waited for in slices, so that silence for a whole timeout always means trouble.
+                let left = deadline.saturating_duration_since(Instant::now());
+                let (wait, silence) = (left.min(timeout / 2).as_millis().max(1), timeout.as_millis());
+                // The server frees the chain of a client that hangs or whose machine is gone.
+                let sql = format!(
+                    "BEGIN ISOLATION LEVEL READ COMMITTED; {settings_sql}{PLANNING}; SET LOCAL lock_timeout = {wait}; \
+                     SET LOCAL idle_in_transaction_session_timeout = {silence}; \
+                     SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; \
+                     SET LOCAL tcp_keepalives_count = 3; {DURABLE}; {ROLE}; {lock}"
+                );
+                match wire.run(&sql, &mut { require_writable }) {
+                    Err(error) if error.kind() == ErrorKind::Busy && Instant::now() < deadline => {
+                        wire.run("ROLLBACK", &mut no_rows)?;
+                    }
+                    outcome => return outcome.map(drop),
+                }
+            }
+        })?;
+        self.could_write = true;
+        Ok(())
     }
 
     /// Ends the transaction, or else the connection, which ends it too.
     fn abandon(&mut self) {
         if self.with(|wire| wire.run("ROLLBACK", &mut no_rows)).is_err() {
-            self.wire = None;
+            self.session = None;
         }
     }
 }
@@ -153,16 +226,24 @@ fn lock_key(chain: &ChainId) -> i64 {
 
 impl Store for PostgresStore {
     fn create_schema(&mut self) -> Result<()> {
-        self.begin_locked(false, &format!("SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))?;
-        self.with(schema::create).inspect_err(|_| self.abandon())?;
+        self.begin_locked(
+            Purpose::CreateSchema,
+            &format!("SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"),
+        )?;
+        let is_path_given = self.settings.server_options.has_search_path();
+        self.with(|wire| schema::create(wire, is_path_given)).inspect_err(|_| self.abandon())?;
         self.commit()
     }
 
     fn begin_read(&mut self) -> Result<()> {
-        let mut sql = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ".to_owned();
-        sql.extend(self.snapshot.iter().map(|id| format!("SET TRANSACTION SNAPSHOT '{id}'; ")));
-        sql += PLANNING;
-        self.begin(self.snapshot.is_none(), |wire| wire.run(&sql, &mut no_rows).map(drop))?;
+        let borrow = |snapshot: &Snapshot| {
+            format!("SET TRANSACTION SNAPSHOT {}; ", escape_literal(&snapshot.id))
+        };
+        let snapshot = self.borrowed.as_ref().map(borrow).unwrap_or_default();
+        self.begin(Purpose::Read, |Session { wire, settings_sql, .. }| {
+            let sql = format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {snapshot}{settings_sql}{PLANNING}");
+            wire.run(&sql, &mut no_rows).map(drop)
+        })?;
         self.is_reading = true;
         Ok(())
     }
@@ -182,7 +263,7 @@ impl Store for PostgresStore {
              FROM unnest('{{{}}}'::bigint[]) AS key",
             keys.join(",")
         );
-        self.begin_locked(true, &lock)
+        self.begin_locked(Purpose::Write, &lock)
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -196,19 +277,20 @@ impl Store for PostgresStore {
                 if wire.state() == State::Waiting || error.kind() == ErrorKind::ConnectionLost =>
             {
                 is_unknown = true;
-                let message = format!("it is unknown whether the commit went through: {error}");
-                Err(Error::new(ErrorKind::OutcomeUnknown, message))
+                Err(error
+                    .context("it is unknown whether the commit went through")
+                    .with_kind(ErrorKind::OutcomeUnknown))
             }
             Err(error) => Err(error),
         });
         if is_unknown {
-            (self.in_doubt, self.wire) = (self.appended.take(), None);
+            (self.in_doubt, self.session) = (self.appended.take(), None);
         }
         committed
     }
 
     fn commit_went_through(&mut self) -> Result<bool> {
-        let Some(Mark { chain, seq, commit_id }) = self.in_doubt.clone() else {
+        let Some(AppendedRow { chain, seq, commit_id }) = self.in_doubt.clone() else {
             return Err(Error::new(ErrorKind::InvalidInput, "no append is in doubt"));
         };
         // The lost transaction may still be running. Once we hold its lock, it has ended one way or the other.
@@ -233,7 +315,7 @@ impl Store for PostgresStore {
             .expose();
         self.with(|wire| rows::insert(wire, chain, rows, &commit_id))?;
         if let Some(last) = rows.last() {
-            self.appended = Some(Mark { chain: chain.clone(), seq: last.seq, commit_id });
+            self.appended = Some(AppendedRow { chain: chain.clone(), seq: last.seq, commit_id });
         }
         Ok(())
     }
@@ -283,31 +365,18 @@ impl Store for PostgresStore {
 
     /// The reader connects on its own thread, and fails to begin unless it gets this very snapshot.
     fn reader(&mut self) -> Option<Box<dyn Store + Send>> {
-        // Each reader that is alive shares the settings.
-        if !self.is_reading
-            || Arc::strong_count(&self.settings) >= self.settings.options.max_connections
-        {
+        if !self.is_reading || Arc::strong_count(&self.settings) >= self.max_connections {
             return None;
         }
-        let snapshot = self.with(export_snapshot).ok()??;
-        Some(Box::new(Self::unconnected(self.settings.clone(), Some(snapshot))))
+        let &Session { server, process_id, .. } = self.session.as_ref()?;
+        // Asking must not fail the transaction, so it is not tried without the right. Nor behind a pooler,
+        // where the reader could be left waiting for the very connection that this transaction holds.
+        let can_lend = format!(
+            "SELECT has_function_privilege('pg_export_snapshot()', 'EXECUTE') AND pg_backend_pid() = {process_id}"
+        );
+        self.with(|wire| wire.text(&can_lend)).ok().filter(|answer| answer == "t")?;
+        let id = self.with(|wire| wire.text("SELECT pg_export_snapshot()")).ok()?;
+        let reader = Self::unconnected(self.settings.clone(), self.busy_timeout, 0);
+        Some(Box::new(Self { borrowed: Some(Snapshot { server, id }), ..reader }))
     }
-}
-
-/// A name for this transaction's snapshot, if the server gives one. Asking must not fail the transaction,
-/// so it is not tried without the right.
-fn export_snapshot(wire: &mut Wire) -> Result<Option<String>> {
-    let mut text = |sql| {
-        let mut text = String::new();
-        wire.run(sql, &mut |mut row| {
-            text = String::from_utf8_lossy(row.bytes()?).into_owned();
-            Ok(())
-        })?;
-        Ok::<_, Error>(text)
-    };
-    if text("SELECT has_function_privilege('pg_export_snapshot()', 'EXECUTE')")? != "t" {
-        return Ok(None);
-    }
-    let is_plain = |id: &String| id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    Ok(Some(text("SELECT pg_export_snapshot()")?).filter(is_plain))
 }

@@ -268,6 +268,37 @@ fn the_certificate_is_checked_and_the_password_may_come_from_the_environment() {
 
 #[test]
 #[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn what_the_environment_asks_for_is_honoured_or_refused() {
+    let (scene, schema) = initialised();
+    let list = |name: &str, value: &str| {
+        let mut command = scene
+            .command(&format!("log list {}", schema.url().replace("=disable", "=verify-full")));
+        Ran::of(command.env("HOME", scene.path("")).env(name, value), "")
+    };
+    let install = |from, to| {
+        scene.write(&format!(".postgresql/{to}"), std::fs::read(server::file(from)).unwrap())
+    };
+    install("ca.pem", "root.crt");
+    for (name, harmless, asking, words) in [
+        ("PGGSSENCMODE", "prefer", "require", "PGGSSENCMODE"),
+        ("PGREQUIREPEER", "", "postgres", "PGREQUIREPEER"),
+        ("PGSSLCERTMODE", "disable", "require", "PGSSLCERTMODE"),
+        ("PGTARGETSESSIONATTRS", "read-write", "standby", "is a writable primary"),
+        ("PGHOSTADDR", "127.0.0.1", "localhost", "PGHOSTADDR"),
+        ("PGSSLMINPROTOCOLVERSION", "TLSv1.3", "TLSv1.4", "PGSSLMINPROTOCOLVERSION"),
+        ("PGSSLCRL", "", "absent.crl", "PGSSLCRL"),
+    ] {
+        list(name, harmless).exits(0);
+        list(name, asking).exits(2).says(words);
+    }
+    install("empty.crl", "root.crl");
+    list("PGAPPNAME", "test").exits(0);
+    install("revoked.crl", "root.crl");
+    list("PGAPPNAME", "test").exits(2).says("has been revoked");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
 fn the_manual_runs_as_written() {
     let scene = Scene::new();
     scene.write("ca.pem", std::fs::read(server::file("ca.pem")).unwrap());

@@ -39,6 +39,12 @@ fn each_mode_encrypts_as_it_says() {
         ("127.0.0.1", "sslmode=verify-full&sslrootcert=FOLDER/ca.pem"),
         ("127.0.0.1", "sslmode=require&channel_binding=require"),
         ("127.0.0.1", "sslmode=require&channel_binding=disable"),
+        ("127.0.0.1", "sslrootcert=FOLDER/ca.pem&sslcrl=FOLDER/empty.crl"),
+        (
+            "127.0.0.1",
+            "gssencmode=prefer&keepalives=1&keepalives_idle=5&keepalives_interval=2&keepalives_count=3",
+        ),
+        ("db.invalid", "hostaddr=127.0.0.1&keepalives=0"),
     ] {
         assert!(is_encrypted(host, query).unwrap(), "{query}");
     }
@@ -56,7 +62,15 @@ fn a_certificate_for_another_name_or_from_another_issuer_is_refused() {
         let query = format!("sslmode={mode}&sslrootcert=FOLDER/other-ca.pem");
         refused("127.0.0.1", &query, "UnknownIssuer");
     }
+    // A wrong name is forgiven here, and must not hide the wrong issuer.
+    refused("localhost", "sslmode=verify-ca&sslrootcert=FOLDER/other-ca.pem", "sslrootcert=FILE");
     assert!(connect(&admin(), "127.0.0.1", "sslmode=verify-full").is_err());
+    refused("db.invalid", "hostaddr=127.0.0.1&sslrootcert=FOLDER/ca.pem", "is for another host");
+    refused(
+        "localhost",
+        "sslmode=verify-ca&sslrootcert=FOLDER/ca.pem&sslcrl=FOLDER/revoked.crl",
+        "revoked",
+    );
     refused("127.0.0.1", "sslmode=disable&channel_binding=require", "channel_binding");
 }
 
@@ -96,6 +110,11 @@ fn every_kind_of_login_works_and_a_wrong_password_is_not_shown() {
     let certificate = "sslcert=FOLDER/client.pem&sslkey=FOLDER/client.key";
     connect("by_certificate", "127.0.0.1", certificate).unwrap();
     assert_eq!(kind(connect("by_certificate", "127.0.0.1", "")), ErrorKind::PermissionDenied);
+    let withheld = format!("{certificate}&sslcertmode=disable");
+    assert_eq!(
+        kind(connect("by_certificate", "127.0.0.1", &withheld)),
+        ErrorKind::PermissionDenied
+    );
     connect(&admin(), "", "host=FOLDER/server").unwrap();
 }
 

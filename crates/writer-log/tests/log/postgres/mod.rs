@@ -1,10 +1,14 @@
 //! The log in PostgreSQL.
 
+mod certificates;
 mod connecting;
+mod failover;
 mod outages;
+mod pooler;
 mod relay;
 mod server;
 mod sharing;
+mod spare;
 mod tables;
 mod urls;
 

@@ -120,6 +120,9 @@ fn giving_up_says_whether_the_batch_may_be_there() {
 #[ignore = "needs PostgreSQL: cargo xtask postgres"]
 fn silence_times_out_at_both_ends() {
     let (schema, relay, mut log) = relayed(&PostgresOptions::new().timeout(Duration::from_secs(1)));
+    // Nothing is added to the timeout for a lock that might be the cause.
+    relay.fail_at("BEGIN", Fate::Silence);
+    expect_error(log.append(&chain(), "lost"), ErrorKind::ConnectionLost, "no answer within 1s");
     relay.fail_at("COPY", Fate::Silence);
     expect_error(log.append(&chain(), "lost"), ErrorKind::ConnectionLost, "no answer within 1s");
     // This gets the chain only if the server has dropped the silent client that held it.

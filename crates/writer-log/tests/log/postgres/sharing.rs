@@ -80,6 +80,13 @@ fn a_held_chain_keeps_out_its_own_writers_and_nobody_else() {
     let mut log = impatient.connect(&schema.url()).unwrap();
     expect_error(log.append(&chain(), "x"), ErrorKind::Busy, "another connection holds");
     log.append(&named("other"), "x").unwrap();
+    // A wait that outlasts the timeout for silence is still a wait for a lock.
+    let patient =
+        PostgresOptions::new().timeout(Duration::from_secs(2)).busy_timeout(Duration::from_secs(3));
+    assert_eq!(
+        kind(patient.connect(&schema.url()).unwrap().append(&chain(), "x")),
+        ErrorKind::Busy
+    );
     assert_eq!(verify(&mut log).entries, 0);
     elsewhere.open();
     impatient.connect(&elsewhere.url()).unwrap().append(&chain(), "x").unwrap();

@@ -5,7 +5,7 @@ use std::thread;
 use writer_log::{ChainId, CheckpointOptions, ErrorKind, Log, VerifyOptions};
 
 use super::expect_error;
-use super::server::{Schema, port};
+use super::server::{Schema, password, port};
 use crate::behaviour::Database;
 use crate::support::*;
 
@@ -193,4 +193,39 @@ fn many_can_create_the_tables_at_once() {
         }
     });
     assert_eq!(verify(&mut schema.open()).entries, 6);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask postgres"]
+fn a_new_log_gets_a_schema_of_its_own_and_one_in_public_stays_in_use() {
+    let schema = Schema::new();
+    for (age, first_query, expected) in
+        [("new", "", "_writer_log"), ("old", "?options=-csearch_path%3Dpublic", "public")]
+    {
+        let name = format!("{}_{age}", schema.name);
+        schema.sql(&format!("CREATE DATABASE {name}"));
+        let connect = |query| {
+            Log::connect(&format!(
+                "postgres://admin:{}@127.0.0.1:{}/{name}{query}",
+                password(),
+                port()
+            ))
+            .unwrap()
+        };
+        for query in [first_query, ""] {
+            let mut log = connect(query);
+            log.create_schema().unwrap();
+            log.append(&chain(), "x").unwrap();
+            sign(&mut log);
+        }
+        let sql =
+            "SELECT string_agg(schemaname, ' ') FROM pg_tables WHERE starts_with(tablename, '_')";
+        let output =
+            schema.psql().args(["-c", &format!("\\connect {name}"), "-c", sql]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap().trim(), [expected; 3].join(" "));
+        // Tables that appear in `public` later do not take the log's place.
+        connect("?options=-csearch_path%3Dpublic").create_schema().unwrap();
+        assert_eq!(verify(&mut connect("")).entries, 2);
+        schema.sql(&format!("DROP DATABASE {name} WITH (FORCE)"));
+    }
 }
