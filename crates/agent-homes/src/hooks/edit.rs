@@ -10,11 +10,12 @@ use crate::platform;
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;
 
-/// A change to one file, which has not been made yet. Settings may hold keys, so take care in showing it.
+/// A change to one file, which has not been made yet.
 #[derive(Clone)]
 #[must_use = "nothing changes until it is applied"]
 pub struct Edit {
     path: PathBuf,
+    summary: String,
     before: Option<String>,
     after: Option<String>,
 }
@@ -22,11 +23,12 @@ pub struct Edit {
 impl Edit {
     pub(super) fn plan(
         path: PathBuf,
+        summary: String,
         change: impl FnOnce(Option<&str>) -> Result<Option<String>>,
     ) -> Result<Option<Self>> {
         let before = read(&path)?;
         let after = change(before.as_deref()).map_err(|error| error.at(&path))?;
-        Ok((after != before).then_some(Self { path, before, after }))
+        Ok((after != before).then_some(Self { path, summary, before, after }))
     }
 
     /// The file.
@@ -35,16 +37,10 @@ impl Edit {
         &self.path
     }
 
-    /// Its text now, if it exists.
+    /// What it adds or removes, in one line. It quotes nothing of the user's, since settings may hold keys.
     #[must_use]
-    pub fn before(&self) -> Option<&str> {
-        self.before.as_deref()
-    }
-
-    /// Its text afterwards, unless it is to be removed.
-    #[must_use]
-    pub fn after(&self) -> Option<&str> {
-        self.after.as_deref()
+    pub fn summary(&self) -> &str {
+        &self.summary
     }
 
     /// Replaces the file in one step. It keeps its mode and owner, and if it is a link, the link's target

@@ -90,7 +90,15 @@ impl Hook {
     /// # Errors
     /// If the agent's file cannot be read or understood, or another plugin has our plugin's name.
     pub fn install(&self, home: &Home, agent: Agent) -> Result<Option<Edit>> {
-        Edit::plan(self.file(home, agent), |before| match agent.hooks().mechanism() {
+        let command = shell::join(&self.words(agent));
+        let summary = match agent.hooks().mechanism() {
+            Mechanism::Settings(events) => {
+                let names: Vec<_> = events.iter().map(|event| event.name).collect();
+                format!("on {}, run {command}", names.join(", "))
+            }
+            Mechanism::Plugin(_) => format!("after each turn and at exit, run {command}"),
+        };
+        Edit::plan(self.file(home, agent), summary, |before| match agent.hooks().mechanism() {
             Mechanism::Settings(events) => settings::install(before, events, self, agent).map(Some),
             Mechanism::Plugin(end) => plugin::install(before, end, self, agent).map(Some),
         })
@@ -101,11 +109,16 @@ impl Hook {
     /// # Errors
     /// If the agent's file cannot be read or understood.
     pub fn remove(&self, home: &Home, agent: Agent) -> Result<Option<Edit>> {
-        Edit::plan(self.file(home, agent), |before| match (before, agent.hooks().mechanism()) {
-            (None, _) => Ok(None),
-            (Some(text), Mechanism::Settings(_)) => settings::remove(text, self, agent).map(Some),
-            (Some(text), Mechanism::Plugin(_)) => {
-                Ok((!plugin::is_ours(text, self)).then(|| text.into()))
+        let summary = format!("no longer run {} hook {agent}", self.name);
+        Edit::plan(self.file(home, agent), summary, |before| {
+            match (before, agent.hooks().mechanism()) {
+                (None, _) => Ok(None),
+                (Some(text), Mechanism::Settings(_)) => {
+                    settings::remove(text, self, agent).map(Some)
+                }
+                (Some(text), Mechanism::Plugin(_)) => {
+                    Ok((!plugin::is_ours(text, self)).then(|| text.into()))
+                }
             }
         })
     }
