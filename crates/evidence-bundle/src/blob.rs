@@ -35,6 +35,11 @@ impl Blob {
         Arc::new(Self { path, length, state: Mutex::new(State { handle, digests: Vec::new() }) })
     }
 
+    pub(crate) fn in_memory(bytes: impl AsRef<[u8]> + Send + 'static) -> Arc<Self> {
+        let length = bytes.as_ref().len() as u64;
+        Self::new(PathBuf::new(), Some(Box::new(io::Cursor::new(bytes))), length)
+    }
+
     pub(crate) fn length(&self) -> u64 {
         self.length
     }

@@ -1,22 +1,23 @@
 //! Entries that are not signed yet.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use audit_pack::SigningKey;
-use credential_scan::{KnownSecrets, Scanner};
+use credential_scan::Scanner;
 use tempfile::SpooledTempFile;
 use writer_log::Tree;
 
 use crate::blob::Blob;
 use crate::contents::Place;
+use crate::cut::{self, Holes, Spooled};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::piece::{Piece, Salt};
 use crate::format::table::Table;
 use crate::format::{self, MAX_ENTRY_BYTES, note};
-use crate::survey::{self, Replay, Survey, Visitor};
 use crate::{Contents, Withholding, Writer};
 
 /// How much of each writer's entries waits in memory.
@@ -39,6 +40,7 @@ pub struct Draft {
 struct Spool {
     file: BufWriter<SpooledTempFile>,
     lengths: Vec<u32>,
+    holes: Holes,
 }
 
 impl Draft {
@@ -74,6 +76,7 @@ impl Draft {
         let spool = self.spools.entry(writer.clone()).or_insert_with(|| Spool {
             file: BufWriter::new(SpooledTempFile::new_in(IN_MEMORY_BYTES, &self.scratch)),
             lengths: Vec::new(),
+            holes: Holes::new(),
         });
         self.entries += 1;
         self.bytes += entry.len() as u64;
@@ -81,6 +84,40 @@ impl Draft {
         // No entry is empty, so this marks the spool as spoilt.
         spool.lengths.push(if written.is_ok() { entry.len() as u32 } else { 0 });
         written.map_err(Error::on("write in", &self.scratch))
+    }
+
+    /// As [`push`](Self::push), with these parts of the entry withheld from the start. They never reach a
+    /// disk. It is for recording again what was erased once.
+    ///
+    /// # Errors
+    /// As for `push`, or unless the parts are within the entry, in order, apart and not empty.
+    pub fn push_withholding(
+        &mut self,
+        writer: &Writer,
+        entry: &[u8],
+        parts: &[Range<usize>],
+    ) -> Result<()> {
+        let (mut blanked, mut holes, mut reached) = (entry.to_vec(), Vec::new(), 0);
+        for part in parts {
+            let Some(bytes) =
+                entry.get(part.clone()).filter(|it| !it.is_empty() && part.start >= reached)
+            else {
+                return Err(Error::invalid(format_args!(
+                    "{part:?} cannot be withheld from this entry"
+                )));
+            };
+            let mut salt = Salt::default();
+            format::fill_randomly(&mut salt)?;
+            let commitment = Piece::new(0, false, Some(salt)).hasher().update(bytes).digest();
+            holes.push((part.clone(), commitment));
+            blanked[part.clone()].fill(0);
+            reached = part.end;
+        }
+        self.push(writer, &blanked)?;
+        if let Some(spool) = self.spools.get_mut(writer).filter(|_| !holes.is_empty()) {
+            spool.holes.insert(spool.lengths.len() as u64, holes);
+        }
+        Ok(())
     }
 
     /// Whether it has no entry.
@@ -108,91 +145,16 @@ impl Draft {
 
     /// Makes the pieces, and adds their leaves to `tree`.
     pub(crate) fn cut(self, tree: &mut Tree) -> Result<(Table, BTreeMap<Writer, Place>)> {
-        let entries = Spooled::new(self.spools, self.scratch)?;
-        let mut survey = Survey::detect(&entries, &self.cuts)?;
-        // Signing goes on however many there are. The rest are cut only where they were recognised.
-        let known = KnownSecrets::new(survey.secrets(&self.cuts).take(KnownSecrets::MAX));
-        survey.spread(&entries, &known.map_err(Error::invalid)?)?;
-
-        let (mut table, mut salts) = (Table::default(), Salts::default());
-        let (mut scratch, mut ends, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
-        entries.replay(&mut |writer, seq, entry| {
-            let secrets = survey.in_entry(writer, seq).iter().map(|found| found.range.clone());
-            let digests = survey::is_account(writer).then(|| survey::digests(entry));
-            ends.clear();
-            ends.extend(
-                secrets.chain(digests.into_iter().flatten()).flat_map(|it| [it.start, it.end]),
-            );
-            ends.extend([0, entry.len()]);
-            ends.sort_unstable();
-            ends.dedup();
-            for bounds in ends.windows(2) {
-                let bytes = &entry[bounds[0]..bounds[1]];
-                let salt = match salts.next() {
-                    Ok(salt) => salt,
-                    Err(error) => return outcome = Err(error),
-                };
-                let piece = Piece::new(bytes.len(), bounds[1] == entry.len(), Some(salt));
-                tree.push(piece.leaf(writer, piece.hasher().update(bytes).digest(), &mut scratch));
-                table.push(writer, piece, None);
-            }
-        })?;
-        let places =
-            entries.writers.into_iter().map(|(writer, blob, _)| (writer, Place::Plain(blob)));
-        outcome.map(|()| (table, places.collect()))
-    }
-}
-
-/// A draft that is complete: each writer's bytes, and the lengths of its entries.
-struct Spooled {
-    writers: Vec<(Writer, Arc<Blob>, Vec<u32>)>,
-}
-
-impl Spooled {
-    fn new(spools: BTreeMap<Writer, Spool>, scratch: PathBuf) -> Result<Self> {
-        let failed = Error::on("write in", &scratch);
-        let close = |(writer, Spool { file, lengths })| {
+        let failed = Error::on("write in", &self.scratch);
+        let close = |(writer, Spool { file, lengths, holes })| {
             if lengths.contains(&0) {
                 return Err(failed(io::Error::other("an earlier write failed")));
             }
             let file = file.into_inner().map_err(|error| failed(error.into()))?;
             let size = lengths.iter().copied().map(u64::from).sum();
-            Ok((writer, Blob::new(scratch.clone(), Some(Box::new(file)), size), lengths))
+            let bytes = Blob::new(self.scratch.clone(), Some(Box::new(file)), size);
+            Ok((writer, Spooled { bytes, lengths, holes }))
         };
-        Ok(Self { writers: spools.into_iter().map(close).collect::<Result<_>>()? })
-    }
-}
-
-impl Replay for Spooled {
-    fn replay(&self, visit: Visitor<'_>) -> Result<()> {
-        let mut entry = Vec::new();
-        for (writer, blob, lengths) in &self.writers {
-            let mut reader = blob.reader();
-            for (seq, &length) in (1..).zip(lengths) {
-                entry.resize(length as usize, 0);
-                reader
-                    .read_exact(&mut entry)
-                    .map_err(|error| Error::io("read the draft", error))?;
-                visit(writer, seq, &entry);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Asks the system for many salts at a time.
-#[derive(Default)]
-struct Salts(Vec<Salt>);
-
-impl Salts {
-    fn next(&mut self) -> Result<Salt> {
-        loop {
-            if let Some(salt) = self.0.pop() {
-                return Ok(salt);
-            }
-            let mut fresh = vec![Salt::default(); 256];
-            format::fill_randomly(fresh.as_flattened_mut())?;
-            self.0 = fresh;
-        }
+        cut::cut(self.spools.into_iter().map(close).collect::<Result<_>>()?, &self.cuts, tree)
     }
 }

@@ -3,6 +3,7 @@
 
 mod blob;
 mod contents;
+mod cut;
 mod draft;
 mod error;
 mod format;
@@ -17,7 +18,7 @@ pub use credential_scan::{Found, Scanner};
 pub use evidence_digest::Sha256Digest;
 pub use writer_log::{Checkpoint, CheckpointNote};
 
-pub use crate::contents::{Comparison, Contents, Entries, Entry, Gap};
+pub use crate::contents::{Comparison, Contents, Entries, Entry, Facts, Gap};
 pub use crate::draft::Draft;
 pub use crate::error::{Error, ErrorKind};
 pub use crate::format::{MAX_ENTRY_BYTES, Writer, session_id};

@@ -80,6 +80,21 @@ impl OpenSession {
     /// # Errors
     /// Past a limit, or if a write fails. Check the folder and resume it before another turn.
     pub fn append(&mut self, turn: Draft, key: &SigningKey) -> Result<&CheckpointNote> {
+        self.append_announced(turn, key, |_| Ok(()))
+    }
+
+    /// As [`append`](Self::append), and calls `announce` once the turn is durable, with its note in the file
+    /// `checkpoint.new`, but before that replaces `checkpoint`. A ledger that is written there is never
+    /// behind the session.
+    ///
+    /// # Errors
+    /// As for `append`, or that of `announce`, which leaves the turn unsigned.
+    pub fn append_announced(
+        &mut self,
+        turn: Draft,
+        key: &SigningKey,
+        announce: impl FnOnce(&CheckpointNote) -> io::Result<()>,
+    ) -> Result<&CheckpointNote> {
         if turn.is_empty() && *key.public_key() == self.signer {
             return Ok(&self.note);
         }
@@ -92,7 +107,7 @@ impl OpenSession {
         format::check_limits(tree.size(), data_sizes.len(), recorded_bytes)?;
         let note = note::sign(self.note.unverified().origin(), &tree, key)?;
 
-        let mut write = || {
+        let write = || {
             let data_folder = self.folder.join(DATA);
             platform::make_folder(&data_folder)?;
             for (writer, chain) in &table.chains {
@@ -106,7 +121,7 @@ impl OpenSession {
             }
             let added = self.extend(PIECES, self.pieces_size, |out| table.write_to(out))?;
             self.move_timestamps_aside()?;
-            self.replace_checkpoint(&note, key.public_key())?;
+            self.replace_checkpoint(&note, key.public_key(), announce)?;
             Ok(added)
         };
         let added = write().map_err(Error::on("add a turn to", &self.folder))?;
@@ -135,13 +150,19 @@ impl OpenSession {
         Ok(outcome)
     }
 
-    fn replace_checkpoint(&self, note: &CheckpointNote, signer: &PublicKey) -> io::Result<()> {
+    fn replace_checkpoint(
+        &self,
+        note: &CheckpointNote,
+        signer: &PublicKey,
+        announce: impl FnOnce(&CheckpointNote) -> io::Result<()>,
+    ) -> io::Result<()> {
         let takes_over = *signer != self.signer;
         if takes_over {
             self.extend(NEXT_SIGNER, 0, |out| out.write_all(note::signer_line(signer).as_bytes()))?;
-            platform::sync_folder(&self.folder)?;
         }
         self.extend(NEXT_CHECKPOINT, 0, |out| out.write_all(note.as_str().as_bytes()))?;
+        platform::sync_folder(&self.folder)?;
+        announce(note)?;
         self.rename(NEXT_CHECKPOINT, CHECKPOINT)?;
         if takes_over { self.rename(NEXT_SIGNER, SIGNER) } else { Ok(()) }
     }

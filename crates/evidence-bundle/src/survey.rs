@@ -8,11 +8,8 @@ use credential_scan::{Found, KnownSecrets, Search, Secret};
 use crate::error::Result;
 use crate::{Withholding, Writer};
 
-/// The writers in which Evidence itself tells of a session, with digests of what it recorded.
-const ACCOUNTS: [&str; 2] = ["recorder", "context"];
-
 /// Is shown an entry's writer, number and bytes.
-pub(crate) type Visitor<'a> = &'a mut dyn FnMut(&Writer, u64, &[u8]);
+pub(crate) type Visitor<'a> = &'a mut dyn FnMut(&Writer, u64, &[u8]) -> Result<()>;
 
 /// Entries that can be gone through more than once, writer by writer.
 pub(crate) trait Replay {
@@ -57,6 +54,7 @@ impl Survey {
         entries.replay(&mut |writer, seq, bytes| {
             conclude(current.take_if(|(last, _)| last != writer));
             current.get_or_insert_with(|| (writer.clone(), start())).1.push(seq, bytes);
+            Ok(())
         })?;
         conclude(current);
         Ok(())
@@ -67,10 +65,6 @@ impl Survey {
         let from = &all[all.partition_point(|found| found.record < seq)..];
         &from[..from.partition_point(|found| found.record == seq)]
     }
-}
-
-pub(crate) fn is_account(writer: &Writer) -> bool {
-    ACCOUNTS.contains(&writer.as_str())
 }
 
 /// The values of an account's fields whose names end in `sha256`. With one of those, a short secret

@@ -91,7 +91,7 @@ pub struct Withheld {
 impl Replay for Contents {
     fn replay(&self, visit: Visitor<'_>) -> Result<()> {
         self.entries().try_for_each(|entry| {
-            entry.map(|entry| visit(entry.writer(), entry.seq(), &entry.with_gaps_zeroed()))
+            entry.and_then(|entry| visit(entry.writer(), entry.seq(), &entry.with_gaps_zeroed()))
         })
     }
 }
@@ -133,7 +133,7 @@ impl Contents {
             let mut ranges: Vec<_> =
                 survey.in_entry(writer, seq).iter().map(|it| it.range.clone()).collect();
             ranges.extend(what.takes_whole(writer, seq).then_some(0..usize::MAX));
-            if survey::is_account(writer) {
+            if writer.is_account() {
                 let ranges = survey::digests(&entry.with_gaps_zeroed()).collect();
                 digests.take(self, &entry, first_piece, ranges);
             }

@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 
-use crate::blob::{self, Blob};
-use crate::format::archive;
+use crate::blob::{self, Blob, BlobReader};
+use crate::format::archive::{self, Decoder};
 use crate::format::piece::Piece;
 use crate::format::table::Chain;
 
@@ -18,27 +18,38 @@ pub(crate) enum Place {
 /// Goes through writers in their order, so that an archive is unpacked only once.
 #[derive(Default)]
 pub(crate) struct DataReader {
-    stream: Option<Box<dyn BufRead + Send>>,
-    position: u64,
+    /// The archive, and how much of it has been unpacked.
+    archive: Option<(Decoder<BlobReader>, u64)>,
+    /// The present writer's data, if it is not in the archive.
+    plain: Option<BlobReader>,
 }
 
 impl DataReader {
     pub(crate) fn go_to(&mut self, place: &Place) -> io::Result<()> {
         match place {
-            Place::Plain(blob) => self.stream = Some(Box::new(blob.reader())),
+            Place::Plain(blob) => self.plain = Some(blob.reader()),
             Place::Packed { archive, offset } => {
-                if self.stream.is_none() {
-                    self.stream = Some(Box::new(archive::decoder(archive.reader())?));
-                }
-                self.copy(offset - self.position, &mut io::sink())?;
+                let (_, position) = match &mut self.archive {
+                    Some(open) => open,
+                    unopened => unopened.insert((archive::decoder(archive.reader())?, 0)),
+                };
+                let skipped = offset - *position;
+                self.plain = None;
+                self.copy(skipped, &mut io::sink())?;
             }
         }
         Ok(())
     }
 
-    pub(crate) fn copy(&mut self, length: u64, out: &mut dyn Write) -> io::Result<()> {
-        let stream = self.stream.as_mut().ok_or(io::ErrorKind::UnexpectedEof)?;
-        self.position += length;
+    fn copy(&mut self, length: u64, out: &mut dyn Write) -> io::Result<()> {
+        let stream: &mut dyn BufRead = match (&mut self.plain, &mut self.archive) {
+            (Some(plain), _) => plain,
+            (None, Some((archive, position))) => {
+                *position += length;
+                archive
+            }
+            (None, None) => &mut io::empty(),
+        };
         blob::pass(stream, length, |bytes| out.write_all(bytes))
     }
 

@@ -2,6 +2,7 @@
 
 mod data;
 mod entries;
+mod facts;
 mod write;
 
 use std::collections::BTreeMap;
@@ -14,8 +15,10 @@ use writer_log::{Checkpoint, CheckpointNote};
 
 pub(crate) use self::data::{DataReader, Place};
 pub use self::entries::{Entries, Entry, Gap};
+pub use self::facts::Facts;
 use crate::Writer;
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::growth::Growth;
 use crate::format::table::Table;
 use crate::format::{self, MAX_TIMESTAMPS};
 
@@ -138,6 +141,28 @@ impl Contents {
             same_bytes += entry.recorded_bytes();
         }
         Ok(Comparison { same_bytes, first_different: None })
+    }
+
+    /// Whether this is at `earlier`, or extends it. It reads everything again, which
+    /// [`since`](crate::VerifyOptions::since) does not.
+    ///
+    /// # Errors
+    /// A failed read.
+    pub fn extends(&self, earlier: &Checkpoint) -> Result<bool> {
+        let (mut growth, mut data) =
+            (Growth::new(&self.table, [earlier.size()]), DataReader::default());
+        for (writer, chain) in &self.table.chains {
+            let failed = |error| Error::io("read the bundle", error);
+            data.go_to(&self.places[writer]).map_err(failed)?;
+            for (index, piece) in chain.pieces.iter().enumerate() {
+                let mut hasher = piece.hasher();
+                data.copy_shown(&[*piece], &mut hasher).map_err(failed)?;
+                let withheld = chain.commitments.get(&index).copied();
+                growth.add(writer, *piece, withheld.unwrap_or_else(|| hasher.digest()));
+            }
+        }
+        let is_same_tree = earlier.origin() == self.checkpoint().origin();
+        Ok(is_same_tree && growth.root_at(earlier.size()) == Some(earlier.root()))
     }
 
     /// The RFC 3161 responses, in the order of their members. The signature does not cover them, so they

@@ -1,6 +1,7 @@
 //! The one spelling of everything in a bundle, and its limits. Nothing here reads a file.
 
 pub(crate) mod archive;
+pub(crate) mod growth;
 pub(crate) mod note;
 pub(crate) mod piece;
 pub(crate) mod table;

@@ -15,13 +15,14 @@ pub(crate) const MAX_LINE_BYTES: u64 = 160;
 pub(crate) struct Piece {
     /// Zero once withheld.
     pub(crate) salt: Salt,
-    /// The length, under three flags.
+    /// The length, under the flags.
     bits: u32,
 }
 
 const ENDS_ENTRY: u32 = 1 << 31;
 const WITHHELD: u32 = 1 << 30;
 const STORED: u32 = 1 << 29;
+const ENDS_LINE: u32 = 1 << 28;
 
 impl Piece {
     pub(crate) fn new(length: usize, ends_entry: bool, salt: Option<Salt>) -> Self {
@@ -31,11 +32,20 @@ impl Piece {
     }
 
     pub(crate) fn length(self) -> u64 {
-        (self.bits & (STORED - 1)).into()
+        (self.bits & (ENDS_LINE - 1)).into()
     }
 
     pub(crate) fn ends_entry(self) -> bool {
         self.bits & ENDS_ENTRY != 0
+    }
+
+    /// Whether its last byte is a line end, unless that is withheld.
+    pub(crate) fn ends_line(self) -> Option<bool> {
+        (!self.is_withheld()).then_some(self.bits & ENDS_LINE != 0)
+    }
+
+    pub(crate) fn note_last_byte(&mut self, byte: u8) {
+        self.bits |= if byte == b'\n' { ENDS_LINE } else { 0 };
     }
 
     pub(crate) fn is_withheld(self) -> bool {

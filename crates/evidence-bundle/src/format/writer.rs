@@ -14,6 +14,11 @@ impl Writer {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether Evidence itself tells of the session here, rather than the agent.
+    pub(crate) fn is_account(&self) -> bool {
+        matches!(self.as_str(), "recorder" | "context")
+    }
 }
 
 impl FromStr for Writer {

@@ -7,15 +7,17 @@ use evidence_digest::Sha256Digest;
 use writer_log::{Checkpoint, CheckpointNote, Tree};
 
 use super::members::{Members, Step, Stop, malformed};
-use super::pieces::{self, Growth};
+use super::pieces;
 use super::{Finding, FindingKind, Verdict, VerifyOptions};
+use crate::format::growth::Growth;
 use crate::format::{
-    self, CHECKPOINT, FORMAT, FORMAT_LINE, FORMAT_NAME, MAX_TIMESTAMPS, NEXT_SIGNER, SIGNER, note,
+    self, CHECKPOINT, FORMAT, FORMAT_LINE, FORMAT_NAME, MAX_TIMESTAMPS, NEXT_CHECKPOINT,
+    NEXT_SIGNER, SIGNER, note,
 };
 use crate::{Contents, Error, ErrorKind};
 
-/// Reads the members `format` and `checkpoint`.
-pub(super) fn read_note(members: &mut dyn Members) -> Step<CheckpointNote> {
+/// Reads the members `format` and `checkpoint`, or with `next_turn`, what is about to replace the latter.
+pub(super) fn read_note(members: &mut dyn Members, next_turn: bool) -> Step<CheckpointNote> {
     let line = members.require_small(FORMAT)?;
     if line != FORMAT_LINE.as_bytes() {
         let version = (str::from_utf8(&line).ok())
@@ -26,8 +28,11 @@ pub(super) fn read_note(members: &mut dyn Members) -> Step<CheckpointNote> {
         let problem = format!("the bundle has version {version}, and this release reads 1");
         return Err(Error::new(ErrorKind::Unsupported, problem).into());
     }
-    note::parse(&members.require_small(CHECKPOINT)?)
-        .map_err(|problem| Stop::Malformed(format!("`{CHECKPOINT}` {problem}")))
+    let mut bytes = members.require_small(CHECKPOINT)?;
+    if next_turn {
+        bytes = members.require_small(NEXT_CHECKPOINT)?;
+    }
+    note::parse(&bytes).map_err(|problem| Stop::Malformed(format!("`{CHECKPOINT}` {problem}")))
 }
 
 pub(super) struct Check<'a> {
@@ -42,7 +47,7 @@ impl Check<'_> {
         members: &mut dyn Members,
         packed_bytes: Option<u64>,
     ) -> Step<Tree> {
-        let note = read_note(members)?;
+        let note = read_note(members, self.options.next_turn && packed_bytes.is_none())?;
         self.verdict.note = Some(note.clone());
         let signer = self.check_signer(members, &note)?;
         let digest = Sha256Digest::of(note.as_str().as_bytes());
@@ -57,9 +62,9 @@ impl Check<'_> {
         if packed_bytes.is_some_and(|bytes| checkpoint.size() > bytes / 8 + (1 << 16)) {
             return malformed("the file is too small to hold a salt for each of its pieces");
         }
-        let table = pieces::read_table(members, checkpoint.size())?;
-        let mut growth = Growth::new(self.options.since.iter().map(Checkpoint::size));
-        let places = pieces::read_data(members, &table, &mut growth)?;
+        let mut table = pieces::read_table(members, checkpoint.size())?;
+        let mut growth = Growth::new(&table, self.options.since.iter().map(Checkpoint::size));
+        let places = pieces::read_data(members, &mut table, &mut growth)?;
         if growth.tree.root() != checkpoint.root() {
             let problem = "the pieces are not those that the checkpoint covers: something changed";
             self.find(FindingKind::Mismatch, problem);
@@ -122,7 +127,7 @@ impl Check<'_> {
         } else if size > own.size() {
             let problem = format!("it has {} pieces, and once had {size}", own.size());
             self.find(FindingKind::CutBack, problem);
-        } else if growth.roots[&size] != Some(earlier.root()) {
+        } else if growth.root_at(size) != Some(earlier.root()) {
             let problem =
                 format!("its first {size} pieces are not those of the earlier checkpoint");
             self.find(FindingKind::Fork, problem);

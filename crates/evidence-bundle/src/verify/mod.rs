@@ -8,7 +8,7 @@ mod unpacked;
 mod verdict;
 
 use std::fs::File;
-use std::io::Cursor;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,8 +54,7 @@ impl Bundle {
 
     /// A packed bundle that is in memory.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
-        let length = bytes.as_ref().len() as u64;
-        Self(Form::Packed(Blob::new(PathBuf::new(), Some(Box::new(Cursor::new(bytes))), length)))
+        Self(Form::Packed(Blob::in_memory(bytes)))
     }
 
     /// Whether this is meant to be a bundle, sound or not, rather than some other file or folder. It
@@ -74,7 +73,7 @@ impl Bundle {
     /// # Errors
     /// A failed read, or a later version of the format.
     pub fn unverified_note(&self) -> Result<Option<CheckpointNote>> {
-        match self.members(false).and_then(|mut members| check::read_note(&mut *members)) {
+        match self.members(false).and_then(|mut members| check::read_note(&mut *members, false)) {
             Ok(note) => Ok(Some(note)),
             Err(Stop::Malformed(_)) => Ok(None),
             Err(Stop::Error(error)) => Err(error),
@@ -94,7 +93,8 @@ impl Bundle {
         let members = self.members(options.open_session);
         match members.and_then(|mut members| check.run(&mut *members, packed_bytes)) {
             Ok(tree) if check.verdict.is_verified() && !options.keys.is_empty() => {
-                check.verdict.trusted_folder = folder.map(|folder| (folder.clone(), tree));
+                check.verdict.trusted_folder =
+                    folder.filter(|_| !options.next_turn).map(|folder| (folder.clone(), tree));
             }
             Ok(_) => {}
             Err(Stop::Malformed(problem)) => check.find(FindingKind::Malformed, problem),

@@ -1,17 +1,18 @@
 //! Reads `pieces` and the data, and works out the tree.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
 
-use evidence_digest::Sha256Digest;
-use writer_log::{LeafHash, Tree};
-
 use super::members::{Members, Step, malformed};
+use crate::Writer;
+use crate::blob::{self, Blob};
 use crate::contents::Place;
+use crate::format::growth::Growth;
 use crate::format::piece::{MAX_LINE_BYTES, Piece};
 use crate::format::table::Table;
 use crate::format::{self, MAX_ENTRY_BYTES, PIECES};
-use crate::{Writer, blob};
+
+const KEPT_ACCOUNT_BYTES: u64 = 8 << 20;
 
 pub(super) fn read_table(members: &mut dyn Members, count: u64) -> Step<Table> {
     let size = members.require(PIECES)?;
@@ -55,68 +56,38 @@ pub(super) fn read_table(members: &mut dyn Members, count: u64) -> Step<Table> {
 /// Hashes each writer's data into `growth`, and gives where the data is.
 pub(super) fn read_data(
     members: &mut dyn Members,
-    table: &Table,
+    table: &mut Table,
     growth: &mut Growth,
 ) -> Step<BTreeMap<Writer, Place>> {
-    let (mut places, mut scratch) = (BTreeMap::new(), Vec::new());
-    let mut order = table.order.iter().peekable();
-    // Data comes by writer and leaves may not. A leaf waits here until those before it are known.
-    let mut waiting = BTreeMap::<&Writer, VecDeque<LeafHash>>::new();
-    for (writer, chain) in &table.chains {
+    let mut places = BTreeMap::new();
+    for (writer, chain) in &mut table.chains {
         let name = format::data_name(writer);
         let (size, signed) = (members.require(&name)?, chain.shown_bytes());
         if size < signed {
             return malformed(format_args!("`{name}` has {size} bytes, and its pieces {signed}"));
         }
-        places.insert(writer.clone(), members.place());
-        let (body, mut early) = (members.body(), VecDeque::new());
-        for (index, piece) in chain.pieces.iter().enumerate() {
+        // Every reader asks for the account, which would otherwise mean unpacking all before it again.
+        let mut kept = (writer.is_account() && signed <= KEPT_ACCOUNT_BYTES).then(Vec::new);
+        let body = members.body();
+        for (index, piece) in chain.pieces.iter_mut().enumerate() {
             let commitment = if piece.is_withheld() {
                 chain.commitments[&index]
             } else {
-                let mut hasher = piece.hasher();
+                let (mut hasher, mut last_byte) = (piece.hasher(), 0);
                 blob::pass(body, piece.length(), |bytes| {
                     hasher.update(bytes);
+                    last_byte = bytes[bytes.len() - 1];
+                    kept.iter_mut().for_each(|kept| kept.extend_from_slice(bytes));
                     Ok(())
                 })?;
+                piece.note_last_byte(last_byte);
                 hasher.digest()
             };
-            let leaf = piece.leaf(writer, commitment, &mut scratch);
-            let Some((_, stretch)) = order.peek().filter(|(next, _)| next == writer) else {
-                early.push_back(leaf);
-                continue;
-            };
-            growth.push(leaf);
-            if index + 1 == stretch.end {
-                order.next();
-                while let Some((earlier, stretch)) = order.next_if(|(next, _)| next < writer) {
-                    let leaves = waiting.entry(earlier).or_default().drain(..stretch.len());
-                    leaves.for_each(|leaf| growth.push(leaf));
-                }
-            }
+            growth.add(writer, *piece, commitment);
         }
-        waiting.insert(writer, early);
+        let kept = kept.map(|bytes| Place::Plain(Blob::in_memory(bytes)));
+        places.insert(writer.clone(), kept.unwrap_or_else(|| members.place()));
         members.end_at(&name, signed, size)?;
     }
     Ok(places)
-}
-
-/// A tree that notes its root at chosen sizes.
-pub(super) struct Growth {
-    pub(super) tree: Tree,
-    pub(super) roots: BTreeMap<u64, Option<Sha256Digest>>,
-}
-
-impl Growth {
-    pub(super) fn new(sizes: impl Iterator<Item = u64>) -> Self {
-        let tree = Tree::new();
-        Self { roots: sizes.map(|size| (size, (size == 0).then(|| tree.root()))).collect(), tree }
-    }
-
-    fn push(&mut self, leaf: LeafHash) {
-        self.tree.push(leaf);
-        if let Some(root) = self.roots.get_mut(&self.tree.size()) {
-            *root = Some(self.tree.root());
-        }
-    }
 }

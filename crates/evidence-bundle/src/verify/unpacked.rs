@@ -24,7 +24,7 @@ pub(super) struct Unpacked {
 
 impl Unpacked {
     pub(super) fn new(folder: &Path, is_open_session: bool) -> Self {
-        let member = Blob::new(PathBuf::new(), None, 0);
+        let member = Blob::in_memory([]);
         let (reader, opened, unsigned) = (member.reader(), BTreeSet::new(), Vec::new());
         Self { folder: folder.to_owned(), is_open_session, member, reader, opened, unsigned }
     }

@@ -20,6 +20,7 @@ pub struct VerifyOptions {
     pub(super) expect: Option<Sha256Digest>,
     pub(super) since: Vec<Checkpoint>,
     pub(super) open_session: bool,
+    pub(super) next_turn: bool,
 }
 
 impl VerifyOptions {
@@ -50,6 +51,12 @@ impl VerifyOptions {
     /// the contents and listed in [`Verdict::unsigned`], where it would otherwise fail the check.
     pub fn open_session(self, open_session: bool) -> Self {
         Self { open_session, ..self }
+    }
+
+    /// Whether to check an open session at `checkpoint.new`, in place of `checkpoint`. That is for a turn
+    /// that was [announced](crate::OpenSession::append_announced), and then cut short by a crash.
+    pub fn next_turn(self, next_turn: bool) -> Self {
+        Self { next_turn, ..self }
     }
 }
 

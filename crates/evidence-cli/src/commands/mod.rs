@@ -1,6 +1,6 @@
 //! One module for each command.
 
-mod bundle;
+pub(crate) mod bundle;
 pub(crate) mod capture;
 mod check_proof;
 mod checksums;

@@ -1,0 +1,71 @@
+//! `--all`: a folder of the store's bundles, kept up to date.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use evidence_bundle::{Bundle, Contents, VerifyOptions};
+use serde_json::json;
+
+use super::prepare::{PrepareArgs, open_signed};
+use crate::exit::Exit;
+use crate::output::{self, Report, count};
+use crate::parallel;
+use crate::target::{Place, locate_all};
+
+pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) -> Result<Exit> {
+    let (request, trusted) = args.load()?;
+    let places = locate_all(&[])?;
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).with_context(|| format!("cannot make {folder:?}"))?;
+
+    let work = |place: &Place| {
+        let mut contents = open_signed(place, trusted.clone())?;
+        contents.withhold(&request.withholding)?;
+        update(contents, folder, force)
+    };
+    let (mut written, mut unchanged, mut failures) = (0, 0, Vec::new());
+    parallel::in_order(&places, work, |outcome| match outcome {
+        Ok(true) => written += 1,
+        Ok(false) => unchanged += 1,
+        Err(error) => failures.push(Exit::after(&error)),
+    });
+    let failed = failures.len();
+    if json {
+        output::print_json(&json!({"written": written, "unchanged": unchanged, "failed": failed}))?;
+    } else {
+        let written = count(written, "bundle");
+        Report::of(format_args!("wrote {written}; {unchanged} up to date, {failed} failed"))
+            .print()?;
+    }
+    Ok(failures.into_iter().min_by_key(|exit| exit.code()).unwrap_or(Exit::Holds))
+}
+
+/// Whether the file had to be written.
+fn update(mut contents: Contents, folder: &Path, force: bool) -> Result<bool> {
+    let path = folder.join(format!("{}.evidence", contents.session_id()));
+    if !path.try_exists()? {
+        contents.save(&path)?;
+        return Ok(true);
+    }
+    match Bundle::open(&path)?.verify(&VerifyOptions::new())?.contents() {
+        Some(copy) if copy.digest() == contents.digest() => {
+            if copy.gaps().eq(contents.gaps()) {
+                return Ok(false);
+            }
+            let own = contents.timestamps().len();
+            for stamp in copy.timestamps().skip(own) {
+                contents.add_timestamp(stamp.to_vec())?;
+            }
+        }
+        // The copy may be the only witness that the store was rolled back or rewritten.
+        Some(copy) => ensure!(
+            force || contents.extends(copy.checkpoint())?,
+            "{path:?} is not an earlier state of the stored session, so it is kept; --force replaces it"
+        ),
+        None => output::warn(format_args!("{path:?} was damaged, and is written afresh")),
+    }
+    contents.save_over(&path)?;
+    Ok(true)
+}

@@ -1,0 +1,84 @@
+mod all;
+mod prepare;
+mod withholding;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use evidence_digest::PrefixedSha256;
+
+pub(crate) use self::prepare::PrepareArgs;
+pub(crate) use self::withholding::PatternArgs;
+#[allow(unused_imports)]
+pub(crate) use self::withholding::{WithholdArgs, describe_secrets};
+use crate::exit::Exit;
+use crate::output::{self, Report, count};
+use crate::target::locate;
+
+/// Write a session as one small signed file, with its credentials withheld
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence bundle 3f2a --output review.evidence
+  evidence bundle run --key ~/evidence.key --output run.evidence
+  evidence bundle run.evidence --withhold agent:10..12 --output shorter.evidence
+  evidence bundle --all --output ~/bundles
+
+Only a session folder needs a key. What is withheld cannot be restored from the new file, and the rest
+still verifies. Detection can miss a credential: read the bundle with `evidence show` before you send it.")]
+pub(crate) struct Args {
+    /// A stored session's id, a sealed session folder, a bundle or a page
+    #[arg(value_name = "TARGET", required_unless_present = "all")]
+    target: Option<PathBuf>,
+    /// The file to write, such as NAME.evidence; with --all, the folder
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// Keep a folder up to date, with a bundle of each session in the store
+    #[arg(long, conflicts_with_all = ["target", "withhold", "only", "private_key"])]
+    all: bool,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    prepare: PrepareArgs,
+    /// Report in JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let (Some(target), output) = (&self.target, &self.output) else {
+            return all::run(&self.prepare, &self.output, self.force, self.json);
+        };
+        if let Ok(existing) = output.symlink_metadata() {
+            ensure!(self.force, "{output:?} already exists; --force replaces it");
+            ensure!(existing.is_file(), "{output:?} is not a regular file, so it is not replaced");
+        }
+        let prepared = self.prepare.prepare(&locate(target)?, output)?;
+        let contents = &prepared.contents;
+        if self.force { contents.save_over(output) } else { contents.save(output) }?;
+
+        let bytes = output.metadata().with_context(|| format!("cannot read {output:?}"))?.len();
+        let (digest, signer) =
+            (PrefixedSha256::from(contents.digest()), contents.signer().fingerprint());
+        if self.json {
+            let mut json = prepared.to_json();
+            json["path"] = output.to_string_lossy().into();
+            json["bytes"] = bytes.into();
+            json["session_id"] = contents.session_id().into();
+            json["checkpoint_digest"] = digest.to_string().into();
+            json["signed_by"] = signer.to_string().into();
+            output::print_json(&json)?;
+        } else {
+            let mut report =
+                Report::of(format_args!("wrote {}: {}", output.display(), count(bytes, "byte")));
+            prepared.describe(&mut report);
+            report.line(format_args!("  session {}", contents.session_id()));
+            report.line(format_args!("  signed by {signer}"));
+            report.line(format_args!("  checkpoint digest: {digest}"));
+            report.print()?;
+        }
+        Ok(Exit::Holds)
+    }
+}

@@ -1,0 +1,133 @@
+//! The flags that say what to withhold, for `bundle`, `page` and `erase`, and the account of what was.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use credential_scan::{Found, Scanner, Secret};
+use evidence_bundle::{Contents, Withheld, Withholding, Writer};
+
+use crate::notes::BOM;
+use crate::output::{self, count};
+use crate::seq_range::SeqRange;
+
+#[derive(clap::Args)]
+pub(crate) struct PatternArgs {
+    /// Also take for a credential what a regular expression in this file matches, one a line
+    #[arg(long, value_name = "FILE")]
+    patterns: Vec<PathBuf>,
+}
+
+impl PatternArgs {
+    pub(crate) fn load(&self) -> Result<Scanner> {
+        self.patterns.iter().try_fold(Scanner::new(), |scanner, path| {
+            scanner.with_patterns(&read_text(path)?).with_context(|| format!("cannot use {path:?}"))
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct WithholdArgs {
+    /// Withhold these entries, counted from 1, both ends included; may be repeated
+    #[arg(long, value_name = "WRITER:A..B", value_parser = parse_entries)]
+    withhold: Vec<Entries>,
+    /// Withhold each of this file's lines, wherever it occurs
+    #[arg(long, value_name = "FILE")]
+    withhold_text: Vec<PathBuf>,
+    #[command(flatten)]
+    patterns: PatternArgs,
+}
+
+pub(super) type Entries = (Writer, RangeInclusive<u64>);
+
+pub(super) fn parse_entries(text: &str) -> Result<Entries, String> {
+    let (writer, seqs) = text.split_once(':').ok_or("expected WRITER:A..B, such as agent:3..5")?;
+    let SeqRange { first, last } = seqs.parse()?;
+    let writer = writer.parse().map_err(|error| format!("{error}"))?;
+    Ok((writer, first.unwrap_or(1)..=last.unwrap_or(u64::MAX)))
+}
+
+/// [`WithholdArgs`] with the files read.
+pub(crate) struct Request {
+    pub(crate) withholding: Withholding,
+    /// The file and line of each text.
+    text_lines: Vec<(PathBuf, usize)>,
+}
+
+impl WithholdArgs {
+    /// Whether no entry and no text is named.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.withhold.is_empty() && self.withhold_text.is_empty()
+    }
+
+    pub(crate) fn load(&self, credentials: bool) -> Result<Request> {
+        let (mut withholding, mut text_lines) = (Withholding::new(), Vec::new());
+        if credentials {
+            withholding = withholding.credentials(self.patterns.load()?);
+        }
+        for (writer, seqs) in self.withhold.iter().cloned() {
+            withholding = withholding.entries(writer, seqs);
+        }
+        for path in &self.withhold_text {
+            let text = read_text(path)?;
+            ensure!(!text.trim().is_empty(), "{path:?} has no line to withhold");
+            for (number, line) in (1..).zip(text.lines()).filter(|it| !it.1.trim_ascii().is_empty())
+            {
+                withholding = withholding.text(line);
+                text_lines.push((path.clone(), number));
+            }
+        }
+        Ok(Request { withholding, text_lines })
+    }
+}
+
+impl Request {
+    /// Withholds, and warns of a text that is nowhere, since it may be mistyped.
+    pub(crate) fn apply(&self, contents: &mut Contents) -> Result<Withheld> {
+        let withheld = contents.withhold(&self.withholding)?;
+        for (path, line) in withheld.texts_not_found.iter().map(|&at| &self.text_lines[at]) {
+            output::warn(format_args!(
+                "line {line} of {path:?} is nowhere in what the session shows"
+            ));
+        }
+        Ok(withheld)
+    }
+}
+
+/// A file in another encoding would match nothing, and so leave the secret in.
+fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
+    let text = str::from_utf8(bytes.strip_prefix(BOM).unwrap_or(&bytes)).ok();
+    let text = text.filter(|text| !text.contains('\0'));
+    text.map(str::to_owned).with_context(|| format!("{path:?} is not UTF-8 text; save it as that"))
+}
+
+/// A line for each secret, masked, with the entries that hold it.
+pub(crate) fn describe_secrets(secrets: &[(Writer, Found)]) -> Vec<String> {
+    let mut order = Vec::new();
+    let mut places = HashMap::<&Secret, BTreeMap<&Writer, Vec<u64>>>::new();
+    for (writer, found) in secrets {
+        order.extend((!places.contains_key(&found.secret)).then_some(&found.secret));
+        let seqs = places.entry(&found.secret).or_default().entry(writer).or_default();
+        seqs.extend((seqs.last() != Some(&found.record)).then_some(found.record));
+    }
+    let in_writer = |(writer, seqs): (&&Writer, &Vec<u64>)| {
+        let first: Vec<_> = seqs.iter().take(8).map(u64::to_string).collect();
+        let more = if seqs.len() > 8 {
+            format!(" and {}", count(seqs.len() - 8, "other"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{writer}, {} {}{more}",
+            if seqs.len() == 1 { "entry" } else { "entries" },
+            first.join(", ")
+        )
+    };
+    let describe = |secret: &Secret| {
+        let places: Vec<_> = places[secret].iter().map(in_writer).collect();
+        format!("{} {secret} in {}", secret.kind(), places.join("; "))
+    };
+    order.into_iter().map(describe).collect()
+}
