@@ -49,8 +49,7 @@ impl Home {
             if let Some(name) = known.find(|known| name == **known)
                 && !value.as_os_str().is_empty()
             {
-                let expanded = value.strip_prefix("~").map(|rest| self.folder.join(rest));
-                self.variables.insert(name, expanded.unwrap_or(value));
+                self.variables.insert(name, self.expand(value));
             }
         }
         self
@@ -76,6 +75,11 @@ impl Home {
     #[must_use]
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Reads a leading `~` as the home folder.
+    pub(crate) fn expand(&self, path: PathBuf) -> PathBuf {
+        path.strip_prefix("~").map(|rest| self.folder.join(rest)).unwrap_or(path)
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&Path> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root, final_uuid, transcript_stem};
-use crate::hooks::settings::{self, Event};
+use crate::hooks::settings::{self, Event, Extra};
 use crate::hooks::{Hooks, Installed, Mechanism, Obstacle};
 use crate::json::text;
 use crate::session::Claim;
@@ -126,6 +126,10 @@ impl Hooks for ClaudeCode {
             Event { name: "SubagentStop", timeout: None },
             Event { name: "SessionEnd", timeout: Some(3) },
         ])
+    }
+
+    fn tolerates(&self, extra: Extra) -> bool {
+        extra == Extra::ByteOrderMark
     }
 
     fn obstacles(&self, home: &Home, _: &[Installed]) -> Result<Vec<Obstacle>> {

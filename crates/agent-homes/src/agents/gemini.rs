@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::{Layout, broken_document};
 use crate::error::Result;
 use crate::file::{File, Root, transcript_stem};
-use crate::hooks::settings::{self, Event};
+use crate::hooks::settings::{self, Event, Extra};
 use crate::hooks::{Hooks, Installed, Mechanism, Obstacle};
 use crate::json::{self, Members, text};
 use crate::session::Claim;
@@ -174,6 +174,10 @@ impl Hooks for Gemini {
             Event { name: "AfterAgent", timeout: None },
             Event { name: "SessionEnd", timeout: None },
         ])
+    }
+
+    fn tolerates(&self, extra: Extra) -> bool {
+        extra == Extra::Comments
     }
 
     fn obstacles(&self, home: &Home, installed: &[Installed]) -> Result<Vec<Obstacle>> {

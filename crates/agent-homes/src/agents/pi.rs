@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Layout;
 use crate::error::Result;
 use crate::file::{File, Root, transcript_stem};
-use crate::hooks::{Hooks, Mechanism};
+use crate::hooks::{Hooks, Mechanism, settings};
 use crate::json::text;
 use crate::session::Claim;
 use crate::source::{Content, MAIN};
@@ -28,8 +28,14 @@ impl Layout for Pi {
     }
 
     fn roots(&self, home: &Home) -> Vec<Arc<Root>> {
-        let chosen = home.variable("PI_CODING_AGENT_SESSION_DIR").map(|it| Root::new(it, 1));
-        std::iter::once(Root::new(folder(home).join("sessions"), 0)).chain(chosen).collect()
+        let settings = settings::read(&folder(home).join("settings.json")).unwrap_or_default();
+        let saved = text(&settings["sessionDir"]).map(|it| home.expand(it.into()));
+        // A relative folder is another in each project, and cannot be found from here.
+        let chosen = home
+            .variable("PI_CODING_AGENT_SESSION_DIR")
+            .or(saved.as_deref().filter(|it| it.is_absolute()));
+        let usual = Root::new(folder(home).join("sessions"), 0);
+        std::iter::once(usual).chain(chosen.map(|it| Root::new(it, 1))).collect()
     }
 
     fn enters(&self, place: &[&str]) -> bool {

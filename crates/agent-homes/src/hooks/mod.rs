@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::edit::Edit;
 pub use self::obstacle::Obstacle;
-use self::settings::Event;
+use self::settings::{Event, Extra};
 use crate::error::Result;
 use crate::{Agent, Home};
 
@@ -26,6 +26,11 @@ pub(crate) trait Hooks {
     fn file(&self, home: &Home, name: &str) -> PathBuf;
 
     fn mechanism(&self) -> Mechanism;
+
+    /// What it accepts in its settings beyond plain JSON.
+    fn tolerates(&self, _extra: Extra) -> bool {
+        false
+    }
 
     /// What keeps it from running the hooks that are `installed`.
     fn obstacles(&self, _home: &Home, _installed: &[Installed]) -> Result<Vec<Obstacle>> {
@@ -145,6 +150,12 @@ impl Hook {
         }
         let mut obstacles =
             Vec::from_iter(installed.iter().find_map(|it| self.fault(&it.words, agent)));
+        if let Mechanism::Settings(_) = agent.hooks().mechanism() {
+            let refused = settings::extras(&text).filter(|&it| !agent.hooks().tolerates(it));
+            obstacles.extend(
+                refused.map(|it| Obstacle::Ignored { file: file.clone(), cause: it.name() }),
+            );
+        }
         obstacles.extend(agent.hooks().obstacles(home, &installed)?);
         Ok(obstacles)
     }

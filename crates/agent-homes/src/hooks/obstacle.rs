@@ -23,6 +23,14 @@ pub enum Obstacle {
         /// What it runs.
         command: String,
     },
+    /// The hook's file has something in it that this agent's parser refuses.
+    #[non_exhaustive]
+    Ignored {
+        /// The file.
+        file: PathBuf,
+        /// What has to go, in words.
+        cause: &'static str,
+    },
     /// A setting of the user's or an administrator's stops it.
     #[non_exhaustive]
     SwitchedOff {
@@ -51,6 +59,9 @@ impl fmt::Display for Obstacle {
             Self::Missing { file } => write!(f, "the hook is not installed in {}", file.display()),
             Self::ProgramGone { program } => write!(f, "the hook runs {}, which is gone", program.display()),
             Self::OtherCommand { command } => write!(f, "the hook has other arguments: {command}"),
+            Self::Ignored { file, cause } => {
+                write!(f, "it cannot read {} until you remove the {cause}", file.display())
+            }
             Self::SwitchedOff { file, setting } => {
                 write!(f, "the hook is switched off by {setting} in {}", file.display())
             }

@@ -34,6 +34,29 @@ pub(crate) struct Event {
     pub(crate) timeout: Option<u32>,
 }
 
+/// What editors leave in a file of JSON. We keep it, but not every agent reads such a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extra {
+    Comments,
+    ByteOrderMark,
+}
+
+impl Extra {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Comments => "comments",
+            Self::ByteOrderMark => "byte order mark",
+        }
+    }
+}
+
+/// The extras in a text that is known to parse.
+pub(super) fn extras(text: &str) -> impl Iterator<Item = Extra> {
+    let has_comments = crate::json::parse::<serde::de::IgnoredAny>(text.as_bytes()).is_err();
+    let mark = text.starts_with(BOM).then_some(Extra::ByteOrderMark);
+    has_comments.then_some(Extra::Comments).into_iter().chain(mark)
+}
+
 /// One of our hooks in the tree.
 struct Entry {
     group: CstObject,

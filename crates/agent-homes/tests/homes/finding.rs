@@ -266,6 +266,15 @@ fn variables_move_the_folders_only_when_given() {
 }
 
 #[test]
+fn pis_chosen_folder_gives_its_sessions_and_nothing_else() {
+    let scene = Scene::new();
+    scene.write(".pi/agent/settings.json", r#"{"sessionDir": "~/kept"}"#);
+    scene.write("kept/any.jsonl", pi(ID));
+    scene.write("kept/customers.jsonl", "{\"id\":\"1\"}\n");
+    assert_eq!(scene.listing(), [format!("pi {ID}: agent")]);
+}
+
+#[test]
 fn awkward_file_names_give_plain_and_distinct_source_names() {
     let scene = Scene::new();
     let long = "x".repeat(200);

@@ -99,6 +99,24 @@ fn a_switch_is_named_with_its_file() {
 }
 
 #[test]
+fn a_file_that_the_agent_itself_would_refuse_is_reported() {
+    let (commented, marked) = ("// Mine.\n{}", "\u{feff}{\"url\": \"https://host\"}");
+    for (agent, file, refused) in [
+        (Agent::ClaudeCode, ".claude/settings.json", [true, false]),
+        (Agent::Codex, ".codex/hooks.json", [true, true]),
+        (Agent::Gemini, ".gemini/settings.json", [false, true]),
+    ] {
+        let is_refused = |text| {
+            let scene = Scene::new();
+            scene.write(file, text);
+            scene.install(&hook(), agent);
+            said(&scene, &hook(), agent).contains(&format!("it cannot read {file} until"))
+        };
+        assert_eq!([commented, marked].map(is_refused), refused, "{agent}");
+    }
+}
+
+#[test]
 fn geminis_folder_trust_is_reported_unless_it_is_off() {
     let scene = Scene::new();
     scene.install(&hook(), Agent::Gemini);

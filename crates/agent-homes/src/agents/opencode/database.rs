@@ -126,15 +126,17 @@ fn session(
 
 fn session_record(connection: &Connection, id: &str) -> rusqlite::Result<Option<Record>> {
     let mut statement = connection.prepare_cached("SELECT * FROM session WHERE id = ?1")?;
-    let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
     let info = statement.query_row([id], |row| {
-        let values = (0..names.len()).map(|index| match row.get_ref_unwrap(index) {
-            ValueRef::Null => Value::Null,
-            ValueRef::Integer(number) => number.into(),
-            ValueRef::Real(number) => number.into(),
-            ValueRef::Text(text) | ValueRef::Blob(text) => String::from_utf8_lossy(text).into(),
-        });
-        Ok(events::session_info(names.iter().cloned().zip(values)))
+        let column = |index| {
+            let value = match row.get_ref(index).ok()? {
+                ValueRef::Null => Value::Null,
+                ValueRef::Integer(number) => number.into(),
+                ValueRef::Real(number) => number.into(),
+                ValueRef::Text(text) | ValueRef::Blob(text) => String::from_utf8_lossy(text).into(),
+            };
+            Some((row.as_ref().column_name(index).ok()?.to_owned(), value))
+        };
+        Ok(events::session_info((0..).map_while(column)))
     });
     Ok(info.optional()?.map(|info| events::event(Kind::Session, id, id, &info, None)))
 }
