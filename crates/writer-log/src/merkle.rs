@@ -1,4 +1,29 @@
 //! RFC 6962 tree arithmetic. It knows no storage: it says which hashes it needs, and is given them.
+//!
+//! # The tree
+//! A leaf's hash is SHA-256 of `0x00` and the payload. The hash of `n > 1` leaves is SHA-256 of `0x01`, the hash
+//! of the first `k`, and the hash of the rest, where `k` is the largest power of two below `n` (RFC 6962, 2.1).
+//! So the number of leaves alone fixes the shape:
+//!
+//! ```text
+//!              root of 7
+//!            /           \
+//!        0..4             4..7
+//!       /    \           /    \
+//!    0..2    2..4     4..6     6
+//!    /  \    /  \     /  \
+//!   0    1  2    3   4    5
+//! ```
+//!
+//! # Why a root fixes the payloads
+//! Take two trees of one size with equal roots, and assume that SHA-256 has no collision. The two roots were
+//! hashed from equal bytes, so the left children have equal hashes, and so have the right. The shapes are the
+//! same, so this repeats down to every leaf. The first byte keeps a payload from passing for a node.
+//!
+//! # Why the work can be kept
+//! A *full* subtree has `2^level` leaves and starts at a multiple of that. Its hash never changes as the tree
+//! grows, so it can be cached under its [`NodeId`]. Every left child is full, by the choice of `k`. So any
+//! subtree is a row of full ones, each smaller than the last: its [`parts`]. Above, `0..7` is `0..4`, `4..6`, `6`.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -8,6 +33,7 @@ use evidence_digest::{Sha256Digest, Sha256Hasher};
 
 /// The hash of one entry as a leaf: SHA-256 of a zero byte, then the payload.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LeafHash(Sha256Digest);
 
 impl LeafHash {
@@ -79,6 +105,10 @@ fn parent(left: Sha256Digest, right: Sha256Digest) -> Sha256Digest {
 }
 
 /// The full subtrees that make up one subtree of an RFC 6962 tree, largest first.
+///
+/// Each step takes the largest power of two that fits, as the RFC's split does, so there is one part for each
+/// bit that is set in the number of leaves. The shift loses nothing: a subtree starts at a multiple of a power
+/// of two that is no less than its length, and each step keeps that true of what remains.
 pub(crate) fn parts(leaves: Range<u64>) -> impl Iterator<Item = NodeId> {
     let mut start = leaves.start;
     std::iter::from_fn(move || {
@@ -95,6 +125,7 @@ pub(crate) fn subtree_hash(leaves: Range<u64>, nodes: &Nodes) -> Option<Sha256Di
     Some(fold(hashes?.into_iter()))
 }
 
+/// Joins [`parts`] from the right, since each is the left sibling of all that follow it.
 fn fold(parts: impl DoubleEndedIterator<Item = Sha256Digest>) -> Sha256Digest {
     parts.rev().reduce(|right, left| parent(left, right)).unwrap_or_else(empty_root)
 }
@@ -136,12 +167,16 @@ impl Tree {
     }
 }
 
-/// A run of leaves, held as the fewest full subtrees. Runs that adjoin can be built apart and joined.
+/// Consecutive leaves, held as the fewest full subtrees. Those that adjoin can be built apart and joined.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Subtrees(Vec<Node>);
 
 impl Subtrees {
     /// Adds the subtree that comes next, and shows `completed` every larger one that this completes.
+    ///
+    /// It is a carry in binary counting. A subtree with an odd index is a right child, and a subtree of its
+    /// level that ends where it starts is its sibling, so the two become their parent. If the leaves start
+    /// within a subtree its left sibling is not here, and it waits to be pushed onto the leaves before it.
     pub(crate) fn push(&mut self, (mut id, mut hash): Node, mut completed: impl FnMut(Node)) {
         while let Some((_, left)) =
             self.0.pop_if(|(left, _)| left.level == id.level && id.index % 2 == 1)
@@ -157,7 +192,7 @@ impl Subtrees {
         &self.0
     }
 
-    /// The tree's root, if the run starts at the first leaf.
+    /// The tree's root, if these start at the first leaf.
     pub(crate) fn root(&self) -> Sha256Digest {
         fold(self.0.iter().map(|&(_, hash)| hash))
     }
@@ -165,6 +200,10 @@ impl Subtrees {
 
 /// Walks down from the root towards leaf `index` until `arrived`. Gives the subtree where it stopped and
 /// the siblings that it passed, deepest first.
+///
+/// Each step splits as the RFC does: `(n - 1).ilog2()` is the exponent of the largest power of two below `n`.
+/// The subtree and the siblings always cover `0..size` without overlap. Each step at least halves the next
+/// power of two, so there are at most 64. `arrived` must hold by the time that one leaf is left.
 fn descend(
     index: u64,
     size: u64,
@@ -188,6 +227,10 @@ pub(crate) fn inclusion_path(index: u64, size: u64) -> Vec<Range<u64>> {
 }
 
 /// The subtrees whose hashes prove that `0 < old <= size` leaves are a prefix (RFC 6962, 2.1.2).
+///
+/// The path starts with the largest subtree that ends exactly at `old`. That one is in both trees, as are the
+/// siblings to its left, and those to its right hold only new leaves. If it is the whole old tree, the checker
+/// has its hash already, and it is left out.
 pub(crate) fn consistency_path(old: u64, size: u64) -> Vec<Range<u64>> {
     let (last, mut path) = descend(old - 1, size, |here| here.end == old);
     if last.start > 0 {
@@ -199,6 +242,17 @@ pub(crate) fn consistency_path(old: u64, size: u64) -> Vec<Range<u64>> {
 /// Whether `path` shows `leaf` at `index`, from 0, in the tree with this `size` and `root`.
 ///
 /// This is the arithmetic alone. [`InclusionProof`](crate::InclusionProof) also checks who vouches for the root.
+///
+/// ```
+/// use writer_log::{LeafHash, Tree, inclusion_holds};
+///
+/// let [plan, act] = ["plan", "act"].map(|payload| LeafHash::of(payload.as_bytes()));
+/// let mut tree = Tree::new();
+/// tree.push(plan);
+/// tree.push(act);
+/// assert!(inclusion_holds(act, 1, 2, tree.root(), &[plan.digest()]));
+/// assert!(!inclusion_holds(act, 0, 2, tree.root(), &[plan.digest()]));
+/// ```
 #[must_use]
 pub fn inclusion_holds(
     leaf: LeafHash,
@@ -210,6 +264,8 @@ pub fn inclusion_holds(
     if index >= size {
         return false;
     }
+    // Which side each sibling is on follows from `index` and `size`, never from the proof. If the climb ends at
+    // the root, then without a collision each step had the real tree's two children, and the first had its leaf.
     let siblings = inclusion_path(index, size);
     let climb = |hash, (leaves, &sibling): (&Range<u64>, _)| {
         if leaves.start > index { parent(hash, sibling) } else { parent(sibling, hash) }
@@ -232,6 +288,9 @@ pub fn consistency_holds(
     if old_size == 0 || old_size > new_size {
         return false;
     }
+    // Both roots are rebuilt in one climb: the old from the hashes that lie before `old_size`, and the new from
+    // those same hashes and the rest. If both match, each shared hash is that of a subtree of both trees. These
+    // cover `0..old_size`, so the trees agree on every leaf there.
     let subtrees = consistency_path(old_size, new_size);
     let (mut old, mut new) = (old_root, old_root);
     for (leaves, &hash) in subtrees.iter().zip(path) {

@@ -77,6 +77,13 @@ impl<'a> Append<'a> {
 impl<S: Store + ?Sized> Log<S> {
     /// Appends one entry and gives the new head. It waits its turn behind other writers.
     ///
+    /// ```
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// let head = log.append(&chain, "read the task")?;
+    /// assert_eq!(head.seq(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`commit`](Self::commit).
     pub fn append(&mut self, chain: &ChainId, payload: impl AsRef<[u8]>) -> Result<Head> {
@@ -84,6 +91,13 @@ impl<S: Store + ?Sized> Log<S> {
     }
 
     /// Appends all of `payloads` or none, with one sync, and gives the new head.
+    ///
+    /// ```
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// let head = log.append_batch(&chain, &["ran the tests", "opened a pull request"])?;
+    /// assert_eq!(head.seq(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// As [`commit`](Self::commit).
@@ -94,6 +108,18 @@ impl<S: Store + ?Sized> Log<S> {
     }
 
     /// Makes all of `appends` or none, on any number of chains, and gives the head after each.
+    ///
+    /// ```
+    /// use writer_log::{Append, ChainId, ErrorKind, Head};
+    ///
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// let tools = ChainId::new("run 7", "tools")?;
+    /// let both = [Append::new(&chain, ["call"]).if_head(Head::EMPTY), Append::new(&tools, ["result"])];
+    /// log.commit(&both)?;
+    /// assert_eq!(log.commit(&both).unwrap_err().kind(), ErrorKind::HeadMoved);
+    /// assert_eq!(log.head(&tools)?.seq(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// [`ErrorKind::Limit`], [`ErrorKind::HeadMoved`], [`ErrorKind::Damaged`] if a chain's last row is

@@ -85,6 +85,19 @@ impl<S: Store + ?Sized> Log<S> {
     /// at most 16 more. Others can append meanwhile.
     /// The checkpoint is stored in the transaction that finds the last one unchanged, so two never conflict.
     ///
+    /// If the whole database was put back to an older state, by a restore or a failover, its checkpoints went
+    /// back with it. Signing then makes a signed fork, unless [`CheckpointOptions::previous`] is given.
+    ///
+    /// ```
+    /// use writer_log::CheckpointOptions;
+    ///
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// log.append_batch(&chain, &["plan", "act"])?;
+    /// let note = log.checkpoint(&chain, "example.com", &CheckpointOptions::new())?;
+    /// assert!(note.as_str().starts_with("example.com/run%207/planner\n2\n"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// [`ErrorKind::Fork`] if the chain does not extend the last checkpoint or the previous one given,
     /// [`ErrorKind::WrongOrigin`] if that is of another chain, [`ErrorKind::Damaged`] if the entries read are

@@ -23,6 +23,23 @@ impl<S: Store + ?Sized> Log<S> {
     /// After [`checkpoint`](Self::checkpoint) it reads O(log n) hashes and at most 32 entries. If the cache is
     /// absent or wrong, it streams the checkpoint's entries.
     ///
+    /// ```
+    /// # #[cfg(feature = "sign")] {
+    /// use writer_log::{LeafHash, Origin};
+    ///
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// # let signer = writer_log::NoteSigner::new("example.com", &[7; 32])?;
+    /// # let signed = writer_log::CheckpointOptions::new().signer(&signer);
+    /// log.append_batch(&chain, &["plan", "act"])?;
+    /// let note = log.checkpoint(&chain, "example.com", &signed)?;
+    /// let proof = log.prove_inclusion(&chain, "example.com", 2, &note)?;
+    ///
+    /// let origin = Origin::for_chain("example.com", &chain)?;
+    /// assert_eq!(proof.check(signer.verifier(), &origin, LeafHash::of(b"act"))?.seq, 2);
+    /// # }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// [`ErrorKind::InvalidInput`] if the note is unsigned or does not cover `seq`;
     /// [`ErrorKind::WrongOrigin`], [`ErrorKind::Fork`] or [`ErrorKind::Damaged`] if the chain does not match it.
@@ -54,6 +71,22 @@ impl<S: Store + ?Sized> Log<S> {
 
     /// Proves that the signed checkpoint `new` extends `old`. It costs and checks as
     /// [`prove_inclusion`](Self::prove_inclusion) does.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sign")] {
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// # let signer = writer_log::NoteSigner::new("example.com", &[7; 32])?;
+    /// # let signed = writer_log::CheckpointOptions::new().signer(&signer);
+    /// log.append(&chain, "plan")?;
+    /// let old = log.checkpoint(&chain, "example.com", &signed)?.unverified().clone();
+    /// log.append(&chain, "act")?;
+    /// let new = log.checkpoint(&chain, "example.com", &signed)?;
+    ///
+    /// let proof = log.prove_consistency(&chain, "example.com", &old, &new)?;
+    /// assert_eq!(proof.check(signer.verifier(), &old)?.checkpoint().size(), 2);
+    /// # }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// [`ErrorKind::InvalidInput`] if `new` is unsigned or the smaller;

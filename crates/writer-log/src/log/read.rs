@@ -171,6 +171,14 @@ impl<S: Store + ?Sized> Log<S> {
     ///
     /// It holds about 1 MiB and two copies of one payload, and can be dropped at any point. It verifies
     /// nothing, so it works on a damaged chain: a gap shows only in [`Entry::seq`].
+    ///
+    /// ```
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// log.append_batch(&chain, &["plan", "act", "report"])?;
+    /// let entries = log.read(&chain, 2..).collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!((entries[0].seq, &entries[0].payload[..]), (2, &b"act"[..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn read(&mut self, chain: &ChainId, range: impl RangeBounds<u64>) -> Entries<'_, S> {
         let after = match range.start_bound() {
             Bound::Included(first) => first.saturating_sub(1),

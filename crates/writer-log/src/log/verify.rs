@@ -45,7 +45,18 @@ impl<S: Store + ?Sized> Log<S> {
     /// Checks that the chain agrees with itself, up to its head as it is now. Others may append meanwhile.
     ///
     /// A chain that was cut short, or rewritten with fresh hashes, agrees with itself.
-    /// [`verify_against`](Self::verify_against) catches that.
+    /// [`verify_against`](Self::verify_against) catches that. Stored checkpoints are not read; `audit`, with the
+    /// feature `sign`, reads them too.
+    ///
+    /// ```
+    /// use writer_log::VerifyOptions;
+    ///
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// log.append_batch(&chain, &["plan", "act"])?;
+    /// let report = log.verify(&chain, &VerifyOptions::new())?;
+    /// assert!(report.is_verified() && report.entries == 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// [`Damaged`](crate::ErrorKind::Damaged) if the database itself is corrupt, and the store's.
@@ -59,6 +70,21 @@ impl<S: Store + ?Sized> Log<S> {
     /// `checkpoints`, and computes the checkpoint of the whole chain. It writes nothing.
     ///
     /// The checkpoints must have the origin that [`Origin::for_chain`] gives for `prefix`.
+    ///
+    /// ```
+    /// use writer_log::{CheckpointOptions, Log, VerifyOptions};
+    ///
+    /// # let (mut log, chain) = (writer_log::Log::in_memory()?, writer_log::ChainId::new("run 7", "planner")?);
+    /// log.append_batch(&chain, &["plan", "act"])?;
+    /// let kept = [log.checkpoint(&chain, "example.com", &CheckpointOptions::new())?.unverified().clone()];
+    ///
+    /// let mut rewritten = Log::in_memory()?;
+    /// rewritten.append_batch(&chain, &["plan", "wait"])?;
+    /// let report = rewritten.verify_against(&chain, "example.com", &kept, &VerifyOptions::new())?;
+    /// assert!(!report.is_verified());
+    /// assert_eq!(report.checkpoints[0].to_string(), "the entries are not those that the checkpoint covers");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// As `verify` and `for_chain`.

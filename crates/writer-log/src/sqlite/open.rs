@@ -64,6 +64,19 @@ impl<'a> Log<dyn Store + 'a> {
     ///
     /// Inside the caller's transaction, writes join it, and last only if it commits. Begin it as
     /// `IMMEDIATE` if others write too.
+    ///
+    /// ```
+    /// use writer_log::{ChainId, Log, rusqlite::Connection};
+    ///
+    /// let (mut connection, chain) = (Connection::open_in_memory()?, ChainId::new("run 7", "planner")?);
+    /// Log::on_connection(&connection).create_schema()?;
+    ///
+    /// let transaction = connection.transaction()?;
+    /// Log::on_connection(&transaction).append(&chain, "plan")?;
+    /// transaction.rollback()?;
+    /// assert_eq!(Log::on_connection(&connection).head(&chain)?.seq(), 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn on_connection(connection: &'a Connection) -> Self {
         Self::from_box(Box::new(SqliteStore::new(connection)))
