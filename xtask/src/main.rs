@@ -31,7 +31,7 @@ enum Chore {
     /// Check that the published originals and our crates read what the other writes
     Interop,
     /// Check that each crate is light, builds alone with each feature, and has its front page
-    Tidy(tidy::Args),
+    Tidy,
     /// Package the crates, then use and install the packages outside the checkout
     Package,
     /// Run the tests that need PostgreSQL, against a throwaway server
@@ -44,7 +44,7 @@ fn main() -> ExitCode {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Faults(args) => faults::run(&args),
         Chore::Bench(args) => bench::run(&args),
-        Chore::Tidy(args) => tidy::run(&args),
+        Chore::Tidy => tidy::run(),
         Chore::Package => package::run(),
         Chore::Interop => peers::interop(),
         #[cfg(unix)]

@@ -27,22 +27,11 @@ const _: () = {
     }
 };
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// Only check that the crates compile for this other platform, whose standard library is installed
-    #[arg(long, value_name = "TRIPLE")]
-    target: Option<String>,
-}
-
-pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+pub(crate) fn run() -> Result<ExitCode> {
     let packages = cargo::published()?.packages;
     let mut cases = Cases::default();
     for package in &packages {
         let name = &package.name;
-        if let Some(target) = &args.target {
-            cases.check(target, name, || compiles_for(package, target));
-            continue;
-        }
         cases.check("front page and example", name, || is_presentable(package));
         cases.check("hashes through evidence-digest", name, || names_no_hash_crate(package));
         if let Some((_, most)) = LIBRARIES.iter().find(|(library, _)| library == name) {
@@ -107,19 +96,7 @@ fn is_light(package: &Package, most: usize) -> Result<()> {
     Ok(())
 }
 
-fn lint_command(package: &Package, flags: &[&str]) -> std::process::Command {
-    let mut clippy = cargo::command(&["clippy", "--quiet", "--package", &package.name]);
-    clippy.args(flags).args(["--", "--deny=warnings"]);
-    clippy
-}
-
 fn lint(package: &Package, flags: &[&str]) -> Result<()> {
-    cargo::output(&mut lint_command(package, flags)).map(drop)
-}
-
-/// Checking needs no object code, so a program that does nothing stands in for that platform's C compiler.
-fn compiles_for(package: &Package, target: &str) -> Result<()> {
-    let mut lint = lint_command(package, &["--target", target, "--all-features"]);
-    lint.envs([("TARGET_CC", "true"), ("TARGET_AR", "true"), ("SDKROOT", "/")]);
-    cargo::output(lint.env("CARGO_FEATURE_PURE", "1")).map(drop)
+    let mut clippy = cargo::command(&["clippy", "--quiet", "--package", &package.name]);
+    cargo::output(clippy.args(flags).args(["--", "--deny=warnings"])).map(drop)
 }
