@@ -12,7 +12,8 @@ fn is_hidden(character: char) -> bool {
             true
         }
         '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{e0100}'..='\u{e01ef}' => true,
-        // After a space, since accents are escaped at the start of a string.
+        _ if character.escape_debug().len() == 1 => false,
+        // An accent is printable only after something.
         _ => String::from_iter([' ', character]).escape_debug().nth(1) == Some('\\'),
     }
 }

@@ -121,6 +121,11 @@ mod os {
         Ok(is_open.then(|| rustix::io::ioctl_fionread(pipe)).transpose()?)
     }
 
+    pub(crate) fn terminal_width() -> Option<usize> {
+        let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
+        (size.ws_col > 0).then_some(size.ws_col.into())
+    }
+
     pub(crate) fn others_can_read(path: &Path) -> bool {
         path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o044 != 0)
     }
@@ -156,6 +161,10 @@ mod os {
 
     pub(crate) fn waiting_in_open_pipe(_: &PipeReader) -> io::Result<Option<u64>> {
         Ok(None)
+    }
+
+    pub(crate) fn terminal_width() -> Option<usize> {
+        None
     }
 
     pub(crate) fn others_can_read(_: &Path) -> bool {

@@ -74,16 +74,13 @@ pub(crate) fn entries(
     Ok(wanted.map(|(_, entry)| Ok(entry?)))
 }
 
+pub(super) fn show(entry: &evidence_bundle::Entry, visit: Visit<'_>) -> Result<()> {
+    visit(Entry { seq: entry.seq(), bytes: &entry.marked(), has_gap: entry.exact().is_none() })
+}
+
 impl Source for Contents {
     fn read(&self, writer: &Writer, seqs: SeqRange, visit: Visit<'_>) -> Result<()> {
-        entries(self, writer, seqs)?.try_for_each(|entry| {
-            let entry = entry?;
-            visit(Entry {
-                seq: entry.seq(),
-                bytes: &entry.marked(),
-                has_gap: entry.exact().is_none(),
-            })
-        })
+        entries(self, writer, seqs)?.try_for_each(|entry| show(&entry?, visit))
     }
 
     fn contents(&self) -> Option<&Contents> {

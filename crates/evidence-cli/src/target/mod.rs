@@ -138,6 +138,22 @@ impl Opened {
         self.source.contents()
     }
 
+    /// Shows `visit` every entry, writer after writer. A packed bundle is unpacked only once.
+    pub(crate) fn read_all(
+        &self,
+        mut visit: impl FnMut(&str, Entry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(contents) = self.contents() else {
+            return self.writers.iter().try_for_each(|writer| {
+                self.read(writer, SeqRange::default(), |entry| visit(writer.as_str(), entry))
+            });
+        };
+        contents.entries().try_for_each(|entry| {
+            let entry = entry?;
+            bundle::show(&entry, &mut |shown| visit(entry.writer().as_str(), shown))
+        })
+    }
+
     /// Shows `visit` the entries in `seqs`, in bounded memory. It stops at the first error of either side.
     pub(crate) fn read(
         &self,
