@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use audit_pack::{ErrorKind, PublicKey, SigningKey};
+use audit_pack::{ErrorKind, KeyList, PublicKey, SigningKey, SkippedKey};
 use writer_log::{NoteVerifier, Origin};
 use zeroize::Zeroizing;
 
@@ -100,8 +100,22 @@ impl TrustArgs {
     }
 }
 
+/// Each file has one key, or many as `authorized_keys` has them.
 pub(crate) fn read_public_keys(files: &[PathBuf]) -> Result<Vec<PublicKey>> {
-    Ok(files.iter().map(PublicKey::read).collect::<Result<_, _>>()?)
+    let mut keys = Vec::new();
+    for file in files {
+        keys.extend(keys_of(file, KeyList::read(file)?));
+    }
+    Ok(keys)
+}
+
+fn keys_of(file: &Path, list: KeyList) -> Vec<PublicKey> {
+    note_skipped(file, &list.skipped);
+    list.keys
+}
+
+pub(crate) fn note_skipped(file: &Path, skipped: &[SkippedKey]) {
+    skipped.iter().for_each(|key| output::note(format_args!("{file:?}: {key}")));
 }
 
 pub(crate) fn read_passphrase(file: &Path) -> Result<Zeroizing<Vec<u8>>> {
@@ -111,15 +125,20 @@ pub(crate) fn read_passphrase(file: &Path) -> Result<Zeroizing<Vec<u8>>> {
     Ok(Zeroizing::new(line.unwrap_or_default().to_vec()))
 }
 
-/// What checks the notes of `origin`: an OpenSSH public key, or a note verifier key with its own name.
-pub(crate) fn read_verifier(path: &Path, origin: &Origin) -> Result<NoteVerifier> {
+/// What checks the notes of `origin`: OpenSSH public keys, or a note verifier key with its own name.
+pub(crate) fn read_verifiers(path: &Path, origin: &Origin) -> Result<Vec<NoteVerifier>> {
     let text = read_small(path)?;
     let is_vkey = |text: &&str| text.split_whitespace().count() == 1 && text.contains('+');
-    let verifier = match str::from_utf8(&text).ok().filter(is_vkey) {
-        Some(vkey) => vkey.parse().map_err(anyhow::Error::from),
-        None => PublicKey::from_openssh(&text)
-            .map_err(Into::into)
-            .and_then(|key| Ok(NoteVerifier::new(origin.as_str(), key.as_bytes())?)),
+    let parse = || match str::from_utf8(&text).ok().filter(is_vkey) {
+        Some(vkey) => anyhow::Ok(vec![vkey.parse()?]),
+        None => keys_of(path, KeyList::parse(&text)?)
+            .iter()
+            .map(|key| Ok(NoteVerifier::new(origin.as_str(), key.as_bytes())?))
+            .collect(),
     };
-    verifier.with_context(|| format!("cannot use {path:?}"))
+    parse().with_context(|| format!("cannot use {path:?}"))
+}
+
+pub(crate) fn read_verifier(path: &Path, origin: &Origin) -> Result<NoteVerifier> {
+    read_verifiers(path, origin)?.into_iter().next().context("no key")
 }

@@ -21,9 +21,9 @@ pub(crate) struct Args {
     /// The proof, as `prove` printed it
     #[arg(value_name = "FILE")]
     proof: PathBuf,
-    /// The log's OpenSSH public key, or its note verifier key
-    #[arg(long, value_name = "PUBLIC")]
-    key: PathBuf,
+    /// The log's OpenSSH public key, or its note verifier key; repeat it to accept any of several
+    #[arg(long, value_name = "PUBLIC", required = true)]
+    key: Vec<PathBuf>,
     /// The log that the entry is said to be in
     #[arg(long)]
     origin: Origin,
@@ -38,11 +38,17 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         let proof = notes::read_proof(&self.proof)?;
-        let verifier = keys::read_verifier(&self.key, &self.origin)?;
+        let mut verifiers = Vec::new();
+        for file in &self.key {
+            verifiers.extend(keys::read_verifiers(file, &self.origin)?);
+        }
+        // If none has signed, the first says why not.
+        let signer = verifiers.iter().find(|key| proof.note().open(key, &self.origin).is_ok());
+        let verifier = signer.or(verifiers.first()).context("no key was given")?;
         let entry = File::open(&self.entry).and_then(LeafHash::of_reader);
         let entry = entry.with_context(|| format!("cannot read {:?}", self.entry))?;
 
-        let checked = proof.check(&verifier, &self.origin, entry);
+        let checked = proof.check(verifier, &self.origin, entry);
         let mut report = Report::default();
         let json = match &checked {
             Ok(shown) => {
@@ -52,9 +58,8 @@ impl Args {
                 json!({"verified": true, "origin": origin.as_str(), "seq": seq, "size": size})
             }
             Err(cause) => {
-                let holds = |entry: &[u8]| {
-                    proof.check(&verifier, &self.origin, LeafHash::of(entry)).is_ok()
-                };
+                let holds =
+                    |entry: &[u8]| proof.check(verifier, &self.origin, LeafHash::of(entry)).is_ok();
                 let hint =
                     conversion(&self.entry, holds).map(|how| format!("; the entry file has {how}"));
                 let cause = format!("{cause}{}", hint.unwrap_or_default());

@@ -23,9 +23,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
-        Data::new().finish_with(
-            format!("{}\n", keys::read_verifier(&self.key, &self.origin)?).as_bytes(),
-        )?;
+        let keys = keys::read_verifiers(&self.key, &self.origin)?;
+        let lines: String = keys.iter().map(|key| format!("{key}\n")).collect();
+        Data::new().finish_with(lines.as_bytes())?;
         Ok(Exit::Holds)
     }
 }

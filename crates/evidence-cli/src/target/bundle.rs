@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use evidence_bundle::{Bundle, Contents};
+use evidence_bundle::{Bundle, Contents, Facts};
 use evidence_session::Writer;
 
 use super::{Entry, Opened, Source, Standing, Visit, raw};
@@ -44,16 +44,20 @@ pub(super) fn open(path: &Path, bundle: &Bundle, anchors: &Anchors) -> Result<Op
 }
 
 pub(super) fn of_contents(path: &Path, contents: Contents, anchors: &Anchors) -> Result<Opened> {
-    let signed_by = Some(contents.signer().fingerprint());
+    let (signed_by, facts) = (Some(contents.signer().fingerprint()), contents.facts()?);
     Ok(Opened {
         path: path.to_owned(),
         session_id: Some(contents.session_id().to_owned()),
         standing: Standing::Verified { anchor: anchors.strongest(), signed_by },
         writers: contents.writers().map(|it| it.as_str().parse()).collect::<Result<_, _>>()?,
-        rewritten: None,
-        caveats: Vec::from_iter(describe_gaps(&contents)),
+        rewritten: facts.sources_rewritten.map(|rewrites| rewrites > 0),
+        caveats: describe_gaps(&contents).into_iter().chain(caveats(facts)).collect(),
         source: Box::new(contents),
     })
+}
+
+pub(crate) fn caveats(facts: Facts) -> Vec<String> {
+    super::caveats([facts.sources_rewritten, facts.runs_interrupted, facts.runs_ending_mid_line])
 }
 
 pub(crate) fn describe_gaps(contents: &Contents) -> Option<String> {

@@ -4,12 +4,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use evidence_session::{Input, Session, Verdict, Writer};
+use evidence_session::{Input, Run, Session, Verdict, Writer};
 use span_restore::{LedgerSource, SpanRange};
 
 use super::{Entry, Opened, Source, Standing, Visit};
 use crate::anchors::Anchors;
-use crate::output::count;
 use crate::seq_range::SeqRange;
 
 pub(super) fn open(path: &Path, anchors: &Anchors) -> Result<Opened> {
@@ -42,22 +41,10 @@ pub(crate) fn sources_rewritten(verdict: &Verdict) -> usize {
     verdict.runs.iter().filter(|run| run.input == Input::Changed).count()
 }
 
-/// What holds, and yet is not what a reader would assume.
 pub(crate) fn caveats(verdict: &Verdict) -> Vec<String> {
-    let runs = |is: fn(&&evidence_session::Run) -> bool| verdict.runs.iter().filter(is).count();
-    let still = if verdict.pack_digest.is_none() { ", or still recording" } else { "" };
-    [
-        (
-            sources_rewritten(verdict),
-            "found the transcript rewritten; both versions are kept".into(),
-        ),
-        (runs(|run| run.ending.is_none()), format!("never ended: interrupted{still}")),
-        (runs(|run| run.ends_mid_line), "ended in mid-line; output may have been cut short".into()),
-    ]
-    .into_iter()
-    .filter(|&(runs, _)| runs > 0)
-    .map(|(runs, what)| format!("{} {what}", count(runs, "run")))
-    .collect()
+    let runs = |is: fn(&&Run) -> bool| Some(verdict.runs.iter().filter(is).count() as u64);
+    let rewritten = Some(sources_rewritten(verdict) as u64);
+    super::caveats([rewritten, runs(|it| it.ending.is_none()), runs(|it| it.ends_mid_line)])
 }
 
 impl Source for Session {

@@ -16,6 +16,7 @@ use evidence_session::{Anchor, Writer};
 pub(crate) use self::locate::{Place, evidence_in, locate, locate_all};
 use crate::anchors::{AnchorArgs, Anchors};
 use crate::exit::EvidenceFails;
+use crate::output::count;
 use crate::seq_range::SeqRange;
 
 /// The flags of every command that shows what a target holds.
@@ -75,6 +76,22 @@ impl std::fmt::Display for Standing {
             }
         }
     }
+}
+
+/// What holds, and yet is not what a reader would assume: from the numbers of runs that found their source
+/// rewritten, never ended, and ended in mid-line. A number is `None` if a gap hides it.
+fn caveats(numbers: [Option<u64>; 3]) -> Vec<String> {
+    let facts = [
+        ("found the transcript rewritten; both versions are kept", "a transcript was rewritten"),
+        ("never ended: interrupted, or still recording then", "a run was interrupted"),
+        ("ended in mid-line; output may have been cut short", "output was cut short"),
+    ];
+    let caveat = |(number, (known, unknown))| match number {
+        Some(0) => None,
+        Some(runs) => Some(format!("{} {known}", count(runs, "run"))),
+        None => Some(format!("a gap hides whether {unknown}")),
+    };
+    numbers.into_iter().zip(facts).filter_map(caveat).collect()
 }
 
 pub(crate) struct Entry<'a> {
