@@ -57,6 +57,9 @@ pub(super) fn after_label(text: &[u8], word: Range<usize>) -> Option<Hit> {
     let (joint, start) = joint(text, end)
         .or_else(|| text.get(end).filter(|&&it| it == b' ').and_then(|_| follows_flag()))?;
     let label = Label::ending_with(text, word.start..end)?;
+    if joint == Joint::Tight && text.get(start) == Some(&b'`') {
+        return None;
+    }
     let quote = Quote::at(&text[start..]);
     let start = start + quote.map_or(0, Quote::length);
     if label.class == Class::Authorization {

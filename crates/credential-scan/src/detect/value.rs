@@ -45,23 +45,25 @@ impl Quote {
         self.backslashes + 1
     }
 
+    /// Each layer of JSON doubles the backslashes and adds one. Any others belong to the text before it.
+    fn depth(self) -> u32 {
+        self.backslashes.trailing_ones()
+    }
+
     /// From `start` to the matching quote, or to where the line or the string around it ends.
     pub(super) fn value(self, text: &[u8], start: usize) -> Range<usize> {
         let mut end = start;
         while end < text.len().min(start + MAX_BYTES) && !ends_line(&text[end..]) {
-            let closes = |other: Self| match other.mark {
-                // Backslashes that belong to the value come in whole multiples.
-                mark if mark == self.mark => {
-                    other.backslashes < self.backslashes
-                        || other.backslashes % (2 * self.length()) == self.backslashes
+            if let Some(other) = Self::at(&text[end..]) {
+                let after = text.get(end + other.length());
+                let closes = match (self.mark, other.mark) {
+                    (b'"', b'"') => other.depth() <= self.depth(),
+                    (_, b'"') => other.depth() == 0 && after.is_some_and(|it| b",:}]".contains(it)),
+                    _ => other == self,
+                };
+                if closes {
+                    return start..end + other.length() - (1 << other.depth());
                 }
-                b'"' if other.backslashes == 0 => {
-                    matches!(text.get(end + 1), Some(b',' | b'}' | b']'))
-                }
-                _ => false,
-            };
-            if let Some(other) = Self::at(&text[end..]).filter(|&other| closes(other)) {
-                return start..end + other.backslashes.saturating_sub(self.backslashes);
             }
             end += backslashes(&text[end..]) + 1;
         }
@@ -171,7 +173,9 @@ pub(super) fn is_code(value: &[u8], after: &[u8]) -> bool {
         && path.split(|it| b".:".contains(it)).all(|name| name.len() <= 32 && is_name(name));
     match rest {
         [] | [b'!'] => is_path && path.iter().any(|it| b".:".contains(it)),
-        [b'(' | b'[' | b'<', ..] | [b'!', b'(', ..] => is_path && is_closed(b")]>"),
+        [b'(' | b'[' | b'<', ..] | [b'!', b'(', ..] => {
+            after.starts_with(b" ") || is_path && is_closed(b")]>")
+        }
         _ => false,
     }
 }

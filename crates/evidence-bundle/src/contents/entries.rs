@@ -8,6 +8,8 @@ use super::{Contents, DataReader};
 use crate::format::piece::Piece;
 use crate::{Error, Writer};
 
+pub(super) const MARK: &str = "[withheld]";
+
 /// A stretch of one entry that is withheld. Pieces that adjoin make one gap.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -79,7 +81,7 @@ impl Entry {
             return exact.into();
         }
         let stretches: Vec<_> = self.stretches().map(|(_, shown)| shown).collect();
-        let mut marked = stretches.join(&b"[withheld]"[..]);
+        let mut marked = stretches.join(MARK.as_bytes());
         if stretches.last().is_some_and(|last| last.is_empty()) {
             marked.push(b'\n');
         }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Contents, Entry};
+use super::Contents;
+use super::entries::MARK;
+use crate::Writer;
 use crate::error::Result;
 
 /// What holds, and yet is not what a reader would assume. A count is `None` if a gap hides it.
@@ -20,7 +22,7 @@ pub struct Facts {
     pub runs_ending_mid_line: Option<u64>,
 }
 
-/// The fields that matter here, of any line of an account.
+/// The fields that matter here, of a line of the recorder's account.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Line {
@@ -31,28 +33,6 @@ struct Line {
     file: Option<File>,
     last_seq: u64,
     input_bytes: u64,
-}
-
-impl Line {
-    /// `None` if a gap hides something that matters.
-    fn read(entry: &Entry) -> Option<Self> {
-        let is_marked = |text: &str| text.contains("[withheld]");
-        let mut fields: Map<String, Value> = serde_json::from_slice(&entry.marked()).ok()?;
-        // A gap in a field's name could hide any field.
-        if entry.exact().is_none()
-            && fields.iter().any(|(name, value)| {
-                is_marked(name)
-                    || value.as_object().is_some_and(|it| it.keys().any(|name| is_marked(name)))
-            })
-        {
-            return None;
-        }
-        fields.retain(|name, _| name == "event" || entry.writer().as_str() == "recorder");
-        let line = Self::deserialize(Value::Object(fields)).ok()?;
-        let path = line.file.as_ref().map_or("", |file| &file.path);
-        let is_hidden = [&line.event, &line.writer, path].iter().any(|it| is_marked(it));
-        (entry.exact().is_some() || !is_hidden).then_some(line)
-    }
 }
 
 #[derive(Deserialize)]
@@ -71,42 +51,73 @@ struct Run {
 
 impl Contents {
     /// Reads the session's account: the writer `recorder` if it was a session folder, or `context` if it
-    /// was stored. There, the events `source_rewritten`, `run_started` and `run_ended` count.
+    /// was stored.
     ///
     /// # Errors
     /// A failed read.
     pub fn facts(&self) -> Result<Facts> {
-        let (mut rewrites, mut unended) = (0, 0_u64);
-        let (mut runs, mut latest_of_file) = (BTreeMap::<u64, Run>::new(), HashMap::new());
-        for writer in self.writers().filter(|writer| writer.is_account()) {
-            for entry in self.entries_of(writer) {
-                let Some(line) = Line::read(&entry?) else { return Ok(Facts::default()) };
-                match &*line.event {
-                    "source_rewritten" => rewrites += 1,
-                    "run_started" => unended += 1,
-                    "run_ended" => unended = unended.saturating_sub(1),
-                    _ => {}
+        let named = |name| self.writers().find(|writer| writer.as_str() == name);
+        match (named("recorder"), named("context")) {
+            (Some(recorder), _) => self.facts_of_folder(recorder),
+            (None, context) => self.facts_of_store(context),
+        }
+    }
+
+    /// The store keeps a rewritten source as a further writer, `NAME--v2` and so on.
+    fn facts_of_store(&self, context: Option<&Writer>) -> Result<Facts> {
+        let version = |writer: &Writer| writer.as_str().rsplit_once("--v")?.1.parse::<u64>().ok();
+        let rewrites = self.writers().filter(|writer| version(writer) >= Some(2)).count();
+        let (mut is_live, mut has_ended, mut is_known) = (false, false, true);
+        for entry in context.into_iter().flat_map(|context| self.entries_of(context)) {
+            match serde_json::from_slice::<Map<String, Value>>(&entry?.marked()) {
+                Ok(fields) => {
+                    is_live |= fields.contains_key("command");
+                    has_ended |= fields.contains_key("ending");
+                    is_known &= !fields.keys().any(|name| name.contains(MARK));
                 }
-                if writer.as_str() != "recorder" {
-                    continue;
-                } else if line.event == "run_started" {
-                    if let Some(earlier) = latest_of_file.get(&file_of(&line))
-                        && let (Some(earlier), Some(file)) = (runs.get_mut(earlier), &line.file)
-                    {
-                        let reached = earlier.latest.as_ref().map(|latest| latest.input_bytes);
-                        earlier.is_resumed = reached == Some(file.offset);
-                        rewrites += u64::from(!earlier.is_resumed);
-                    }
-                    runs.insert(line.run, Run { start: line, latest: None, is_resumed: false });
-                } else if let Some(run) = runs.get_mut(&line.run) {
-                    latest_of_file.insert(file_of(&run.start), line.run);
-                    run.latest = Some(line);
-                }
+                Err(_) => is_known = false,
             }
         }
+        let last = |writer: &Writer| self.table.chains[writer].pieces.last()?.ends_line();
+        let output = self.writers().find(|writer| is_live && writer.as_str() == "agent");
+        let ends_line = output.map_or(Some(true), last).filter(|_| is_known || is_live);
+        Ok(Facts {
+            sources_rewritten: Some(rewrites as u64),
+            runs_interrupted: (is_known || has_ended).then_some((is_live && !has_ended).into()),
+            runs_ending_mid_line: ends_line.map(|ends_line| (!ends_line).into()),
+        })
+    }
+
+    fn facts_of_folder(&self, recorder: &Writer) -> Result<Facts> {
+        let (mut runs, mut latest_of_file) = (BTreeMap::<u64, Run>::new(), HashMap::new());
+        let mut rewrites = 0;
+        for entry in self.entries_of(recorder) {
+            let entry = entry?;
+            let (text, gaps) = (entry.marked(), entry.gaps().len());
+            // Only a gap that is a digest is known to hide nothing that matters.
+            let digests = memchr::memmem::find_iter(&text, &format!("sha256\":\"{MARK}\"")).count();
+            let Some(line) = serde_json::from_slice::<Line>(&text).ok().filter(|_| gaps <= digests)
+            else {
+                return Ok(Facts::default());
+            };
+            if line.event == "run_started" {
+                if let Some(earlier) = latest_of_file.get(&file_of(&line))
+                    && let (Some(earlier), Some(file)) = (runs.get_mut(earlier), &line.file)
+                {
+                    let reached = earlier.latest.as_ref().map(|latest| latest.input_bytes);
+                    earlier.is_resumed = reached == Some(file.offset);
+                    rewrites += u64::from(!earlier.is_resumed);
+                }
+                runs.insert(line.run, Run { start: line, latest: None, is_resumed: false });
+            } else if let Some(run) = runs.get_mut(&line.run) {
+                latest_of_file.insert(file_of(&run.start), line.run);
+                run.latest = Some(line);
+            }
+        }
+        let has_ended = |run: &&Run| run.latest.as_ref().is_some_and(|it| it.event == "run_ended");
         Ok(Facts {
             sources_rewritten: Some(rewrites),
-            runs_interrupted: Some(unended),
+            runs_interrupted: Some((runs.len() - runs.values().filter(has_ended).count()) as u64),
             runs_ending_mid_line: self.count_ending_mid_line(&runs),
         })
     }

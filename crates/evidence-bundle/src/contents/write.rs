@@ -70,9 +70,15 @@ impl Contents {
     }
 
     fn pack(&self, out: impl Write) -> io::Result<()> {
+        let mut size = 2 * BLOCK as u64;
+        self.each_member(|_, bytes, _| {
+            size += BLOCK as u64 + bytes.next_multiple_of(BLOCK as u64);
+            Ok(())
+        })?;
         // The higher level pays for the salts. On a very large session it would take too long.
-        let recorded_bytes = self.table.recorded_bytes();
-        let mut encoder = zstd::Encoder::new(out, if recorded_bytes < 64 << 20 { 9 } else { 4 })?;
+        let mut encoder = zstd::Encoder::new(out, if size < 64 << 20 { 9 } else { 4 })?;
+        // Knowing the size, zstd sets up small tables for a small session, here and in every reader.
+        encoder.set_pledged_src_size(Some(size))?;
         encoder.include_checksum(true)?;
         let mut tar = BufWriter::with_capacity(128 << 10, encoder);
         self.each_member(|name, size, fill| {
