@@ -45,6 +45,31 @@ fn pi_long() -> Vec<u8> {
     }))
 }
 
+/// One answer of 3.5 kB, resent whole after every 17 characters, on the lines that `line` makes.
+fn cumulative(line: impl Fn(usize, &str) -> Value) -> Vec<u8> {
+    let answer = paragraphs(20);
+    join(answer.char_indices().step_by(17).map(|(at, _)| line(at, &answer[..at])))
+}
+
+fn opencode() -> Vec<u8> {
+    cumulative(|at, text| {
+        let state = json!({"status": "running", "input": {"command": "make"}, "metadata": {"output": text}});
+        let part = json!({"id": "prt_1", "sessionID": "ses_1", "type": "tool", "tool": "bash", "state": state});
+        let properties = json!({"sessionID": "ses_1", "part": part, "time": at});
+        json!({"id": format!("evt_{at:026}"), "type": "message.part.updated", "properties": properties})
+    })
+}
+
+fn vtcode() -> Vec<u8> {
+    cumulative(|at, text| {
+        let context =
+            json!({"turn_id": "turn-1", "timestamp": format!("2026-01-01T00:00:00.{at:09}+00:00")});
+        let item =
+            json!({"context": context, "id": "item-1", "type": "agent_message", "text": text});
+        json!({"schema_version": "0.23.0", "event": {"type": "item.updated", "item": item}})
+    })
+}
+
 /// Deltas of about 350 bytes, then the settled message. Nothing is thinned.
 fn claude_code() -> Vec<u8> {
     let id = |n: usize| format!("00000000-0000-4000-8000-{n:012}");
@@ -95,6 +120,8 @@ fn main() -> std::io::Result<()> {
         .measurement_time(Duration::from_secs(1))
         .configure_from_args();
     scenario(&mut criterion, "filter_pi_long", pi_long);
+    scenario(&mut criterion, "filter_opencode", opencode);
+    scenario(&mut criterion, "filter_vtcode", vtcode);
     scenario(&mut criterion, "filter_claude_code", claude_code);
     scenario(&mut criterion, "filter_1000_small_lines", small_lines);
     if let Some(corpus) = env::var_os("EVIDENCE_CORPUS") {

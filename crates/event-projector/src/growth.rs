@@ -25,14 +25,24 @@ pub(crate) struct Growth {
 }
 
 impl Growth {
-    pub(crate) fn start(snapshot: &Snapshot<'_>) -> Self {
-        let len = snapshot.content.len();
-        Self { len, next_mark: mark_above(len), fingerprint: Pass::new(snapshot).up_to(len) }
+    pub(crate) fn start(preamble: &Preamble, content: &[u8]) -> Self {
+        let len = content.len();
+        Self {
+            len,
+            next_mark: mark_above(len),
+            fingerprint: Pass::new(preamble, content).up_to(len),
+        }
     }
 
-    pub(crate) fn advance(&mut self, snapshot: &Snapshot<'_>) -> Step {
-        let len = snapshot.content.len();
-        let mut pass = Pass::new(snapshot);
+    /// Whether an extension to `len` bytes is short of the next mark.
+    #[cfg(feature = "json")]
+    pub(crate) fn is_short_of_mark(&self, len: usize) -> bool {
+        len < self.next_mark
+    }
+
+    pub(crate) fn advance(&mut self, preamble: &Preamble, content: &[u8]) -> Step {
+        let len = content.len();
+        let mut pass = Pass::new(preamble, content);
         let continues = len >= self.len && pass.up_to(self.len) == self.fingerprint;
         let step = match continues {
             false => Step::Restarted,
@@ -59,19 +69,12 @@ struct Fingerprint {
     rest: Sha256Digest,
 }
 
-/// One pass over a snapshot, which yields the fingerprints of ever longer prefixes.
-struct Pass<'a> {
-    content: &'a [u8],
-    position: usize,
-    preamble: Sha256Hasher,
-    rest: Sha256Hasher,
-    blocks: Option<Blake3Hasher>,
-    blocks_digest: Option<Blake3Digest>,
-}
+/// A hasher that has been given all of a snapshot but its content.
+pub(crate) struct Preamble(Sha256Hasher);
 
-impl<'a> Pass<'a> {
+impl Preamble {
     #[inline]
-    fn new(snapshot: &Snapshot<'a>) -> Self {
+    pub(crate) fn of(snapshot: &Snapshot<'_>) -> Self {
         let mut preamble = Sha256Hasher::new();
         preamble.update(&[snapshot.representation as u8]);
         for field in [snapshot.name.as_bytes(), snapshot.metadata] {
@@ -85,7 +88,24 @@ impl<'a> Pass<'a> {
                 _ => preamble.update(&[255]).update(Blake3Digest::of(field).as_bytes()),
             };
         }
-        let (content, rest) = (snapshot.content, preamble.clone());
+        Self(preamble)
+    }
+}
+
+/// One pass over a snapshot, which yields the fingerprints of ever longer prefixes.
+struct Pass<'a> {
+    content: &'a [u8],
+    position: usize,
+    preamble: &'a Sha256Hasher,
+    rest: Sha256Hasher,
+    blocks: Option<Blake3Hasher>,
+    blocks_digest: Option<Blake3Digest>,
+}
+
+impl<'a> Pass<'a> {
+    #[inline]
+    fn new(Preamble(preamble): &'a Preamble, content: &'a [u8]) -> Self {
+        let rest = preamble.clone();
         Self { content, position: 0, preamble, rest, blocks: None, blocks_digest: None }
     }
 

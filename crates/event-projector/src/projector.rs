@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::event::{Event, Snapshot};
-use crate::growth::{Growth, Step};
+use crate::growth::{Growth, Preamble, Step};
 use crate::options::ProjectorOptions;
 use crate::table::Table;
 
@@ -123,10 +123,18 @@ impl Projector {
     }
 
     fn track(&mut self, snapshot: &Snapshot<'_>) -> bool {
+        let content = snapshot.content;
         match self.streams.refresh(snapshot.stream) {
-            Ok(growth) => matches!(growth.advance(snapshot), Step::Restarted | Step::ReachedMark),
+            Ok(growth) => matches!(
+                growth.advance(&Preamble::of(snapshot), content),
+                Step::Restarted | Step::ReachedMark
+            ),
             Err(vacancy) => {
-                self.streams.insert(vacancy, || Growth::start(snapshot), drop);
+                self.streams.insert(
+                    vacancy,
+                    || Growth::start(&Preamble::of(snapshot), content),
+                    drop,
+                );
                 true
             }
         }

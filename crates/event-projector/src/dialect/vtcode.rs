@@ -16,12 +16,14 @@ impl DialectRules for Vtcode {
         if kind.is("thread.completed") {
             return Some(LineEvent::EndSession(THREAD.into()));
         }
-        let (call, context) = (item.get("id").as_str()?, item.get("context"));
-        let is_snapshot = kind.is("item.updated")
-            // Codex has the same event names, with no wrapper or context, and is not cumulative.
-            && (is_wrapped || context.is_set())
-            // Most tools send only the newest piece here, so even a repeat is new output.
-            && !item.get("output").is_set();
+        // Codex has the same event names, with no wrapper or context, and is not cumulative.
+        let context = item.get("context");
+        if !is_wrapped && !context.is_set() {
+            return None;
+        }
+        let call = item.get("id").as_str()?;
+        // Most tools send only the newest piece of `output`, so even a repeat is new.
+        let is_snapshot = kind.is("item.updated") && !item.get("output").is_set();
         Some(match first_string(item, &["text", "arguments"]) {
             Some(text) if is_snapshot => {
                 LineSnapshot::new(THREAD, call, text).ignore_stamp(context.get("timestamp")).into()

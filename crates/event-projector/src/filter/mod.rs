@@ -4,6 +4,7 @@ mod copy;
 mod echo;
 mod framing;
 mod kept;
+mod layout;
 mod options;
 mod split;
 mod streams;
@@ -13,9 +14,10 @@ use std::fmt;
 use self::framing::Content;
 pub use self::framing::Damage;
 pub use self::kept::{Kept, LineCounts};
+use self::layout::Layout;
 pub use self::options::FilterOptions;
 use self::streams::Streams;
-use crate::dialect::{Dialect, DialectRules, LineEvent};
+use crate::dialect::{Dialect, DialectRules, LineEvent, LineSnapshot};
 use crate::event::{Snapshot, StreamId};
 use crate::json::{Document, Scanner};
 use crate::projector::Decision;
@@ -30,6 +32,8 @@ pub struct LineFilter {
     dialects: Vec<Box<dyn DialectRules>>,
     scanner: Scanner,
     streams: Streams,
+    /// A buffer for a session's id, after one character that stands for its dialect.
+    session: String,
     /// Only what has been seen, kept and damaged; the rest is worked out on demand.
     counts: LineCounts,
     /// The last line had no LF, so whatever is kept next will be joined to it.
@@ -55,6 +59,7 @@ impl LineFilter {
             dialects,
             scanner: Scanner::default(),
             streams: Streams::new(options.projector, options.max_held_bytes),
+            session: String::new(),
             counts: LineCounts::default(),
             mid_line: false,
         }
@@ -129,32 +134,46 @@ impl LineFilter {
         let claim = (self.dialects.iter().enumerate())
             .filter(|(_, rules)| !server_sent || rules.reads_server_sent_events())
             .find_map(|(dialect, rules)| Some((dialect, rules.read(document.root())?)));
-        let parts = match &claim {
-            Some((_, LineEvent::Snapshot(snapshot))) => split::split(document.root(), snapshot),
-            _ => None,
-        };
         if document.is_ambiguous() {
             return None;
         }
         let Some((dialect, event)) = claim else { return Some(Decision::Keep) };
-        let scoped = |session: &str| [dialect.to_string().as_str(), session].join(":");
-        match event {
+        let (LineEvent::Snapshot(LineSnapshot { session, .. })
+        | LineEvent::EndStream { session, .. }
+        | LineEvent::EndSession(session)) = &event;
+        self.session.clear();
+        self.session.shrink_to(256);
+        self.session.push(char::from_u32(u32::try_from(dialect).ok()?)?);
+        self.session.push_str(session);
+        match &event {
             LineEvent::Snapshot(found) => {
-                let session = scoped(&found.session);
-                let stream = StreamId::new(&session, &found.call);
+                let stream = StreamId::new(&self.session, &found.call);
+                let layout = Layout::of(found, json, line);
+                if layout
+                    .as_ref()
+                    .and_then(|it| self.streams.try_hold(stream, found, it, line))
+                    .is_some()
+                {
+                    return Some(Decision::Drop);
+                }
+                let parts = split::split(document.root(), found);
+                if document.is_ambiguous() {
+                    return None;
+                }
                 if let Some(parts) = &parts {
                     let snapshot = Snapshot {
                         representation: found.representation,
                         ..Snapshot::text(stream, &parts.content).metadata(&parts.metadata)
                     };
-                    return Some(self.streams.observe(snapshot, json, line));
+                    let layout = layout.filter(|_| parts.has_only_echoes);
+                    return Some(self.streams.observe(snapshot, json, line, layout));
                 }
                 self.streams.end(stream);
             }
-            LineEvent::EndStream { session, call } => {
-                self.streams.end(StreamId::new(&scoped(&session), &call));
+            LineEvent::EndStream { call, .. } => {
+                self.streams.end(StreamId::new(&self.session, call))
             }
-            LineEvent::EndSession(session) => self.streams.end_session(&scoped(&session)),
+            LineEvent::EndSession(_) => self.streams.end_session(&self.session),
         }
         Some(Decision::Keep)
     }

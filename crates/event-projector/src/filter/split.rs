@@ -10,6 +10,8 @@ use crate::json::{Json, Kind};
 pub(super) struct Parts<'a> {
     pub(super) content: Cow<'a, [u8]>,
     pub(super) metadata: Vec<u8>,
+    /// Whether the growing string contains every string of the ignored values.
+    pub(super) has_only_echoes: bool,
 }
 
 /// Gives nothing if the growing value is not what the dialect took it for.
@@ -20,6 +22,7 @@ pub(super) fn split<'a>(line: Json<'a>, snapshot: &LineSnapshot<'a>) -> Option<P
         Representation::Json => Encoder::encode(growing, None).into(),
     };
     let mut metadata = Encoder::encode(line, Some(snapshot));
+    let structure_len = metadata.len();
     let mut echoes = Echoes::new(&content);
     for &ignored in &snapshot.ignored {
         for_each_string(ignored, &mut |text| {
@@ -28,10 +31,10 @@ pub(super) fn split<'a>(line: Json<'a>, snapshot: &LineSnapshot<'a>) -> Option<P
             }
         });
     }
-    Some(Parts { content, metadata })
+    Some(Parts { has_only_echoes: metadata.len() == structure_len, content, metadata })
 }
 
-fn for_each_string(value: Json<'_>, visit: &mut impl FnMut(&[u8])) {
+pub(super) fn for_each_string(value: Json<'_>, visit: &mut impl FnMut(&[u8])) {
     match value.kind() {
         Kind::String => visit(&value.decoded()),
         Kind::Object => value.members().for_each(|(_, value)| for_each_string(value, visit)),

@@ -6,8 +6,9 @@ pub(crate) mod text;
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
+use std::ops::Range;
 
-use self::scan::Node;
+use self::scan::{Node, length_bit};
 pub(crate) use self::scan::{Scanned, Scanner};
 
 /// A text and its index.
@@ -58,15 +59,31 @@ pub struct Json<'a> {
 impl<'a> Json<'a> {
     /// An object's member. If the key is repeated, the filter keeps the line whatever the dialect says.
     #[must_use]
+    #[inline]
     pub fn get(self, key: &str) -> Self {
-        let mut found = self.absent();
-        for (name, value) in self.members() {
-            if name.spells(key) {
+        // Every dialect looks at every line, mostly for keys that it does not have.
+        match self.node() {
+            Some(object) if object.key_lengths & length_bit(key.len()) != 0 => {
+                self.find(key, object.after)
+            }
+            _ => self.absent(),
+        }
+    }
+
+    /// Searches an object whose nodes end at `end`.
+    fn find(self, key: &str, end: u32) -> Self {
+        let (nodes, mut found) = (self.document.nodes, self.absent());
+        let mut index = self.index + 1;
+        while index < end {
+            let name = &nodes[index as usize];
+            let may_match = (name.end - name.start) as usize == key.len() + 2 || name.has_escapes;
+            if may_match && (Self { index, ..self }).spells(key) {
                 if found.index != ABSENT {
                     self.mark_ambiguous();
                 }
-                found = value;
+                found.index = index + 1;
             }
+            index = nodes[index as usize + 1].after;
         }
         found
     }
@@ -84,6 +101,7 @@ impl<'a> Json<'a> {
 
     /// Whether the value is there and is not `null`.
     #[must_use]
+    #[inline]
     pub fn is_set(self) -> bool {
         !matches!(self.source(), "" | "null")
     }
@@ -96,20 +114,20 @@ impl<'a> Json<'a> {
 
     /// Whether this is the string `text`.
     #[must_use]
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         self.is_string() && self.spells(text)
     }
 
     /// A string's text, unless it holds half a surrogate pair.
     #[must_use]
+    #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        if !self.is_string() {
-            return None;
+        let node = self.node().filter(|_| self.is_string())?;
+        if node.has_escapes {
+            return String::from_utf8(self.decoded().into_owned()).ok().map(Cow::Owned);
         }
-        match self.decoded() {
-            Cow::Borrowed(_) => self.source().get(1..self.source().len() - 1).map(Cow::Borrowed),
-            Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::Owned),
-        }
+        self.document.text.get(node.start as usize + 1..node.end as usize - 1).map(Cow::Borrowed)
     }
 
     /// The value exactly as the line spells it; empty if absent. Parse this to read a number.
@@ -128,6 +146,11 @@ impl<'a> Json<'a> {
             Some(b'"') => Kind::String,
             Some(_) => Kind::Word,
         }
+    }
+
+    /// Where the value is in the document's text.
+    pub(crate) fn range(self) -> Range<usize> {
+        self.node().map_or(0..0, |node| node.start as usize..node.end as usize)
     }
 
     /// Whether both are the same place on the line.
@@ -159,15 +182,18 @@ impl<'a> Json<'a> {
         self.document.ambiguous.set(true);
     }
 
-    #[inline]
+    #[inline(always)]
     fn spells(self, text: &str) -> bool {
         match self.between_quotes() {
             (plain, false) => plain == text.as_bytes(),
             // No byte takes more than six to spell, so a long string need not be decoded.
-            (escaped, true) => {
-                escaped.len() / 6 <= text.len() && *self.decoded() == *text.as_bytes()
-            }
+            (escaped, true) => escaped.len() / 6 <= text.len() && self.decodes_to(text),
         }
+    }
+
+    #[cold]
+    fn decodes_to(self, text: &str) -> bool {
+        *self.decoded() == *text.as_bytes()
     }
 
     #[inline]

@@ -16,6 +16,13 @@ pub(super) struct Node {
     /// The first node that is not inside this one.
     pub(super) after: u32,
     pub(super) has_escapes: bool,
+    /// The [`length_bit`] of each of an object's keys. Other values have none.
+    pub(super) key_lengths: u16,
+}
+
+#[inline(always)]
+pub(super) fn length_bit(key_len: usize) -> u16 {
+    1 << (key_len % 16)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,6 +110,13 @@ impl Scanner {
     fn key(&mut self, text: &[u8], at: usize) -> Option<usize> {
         let (end, has_escapes) = string(text, literal(text, at, b"\"")?)?;
         self.note(at, end, has_escapes);
+        if self.indexing
+            && let Some(&object) = self.open.last()
+        {
+            // An escaped key may stand for one of any length.
+            self.nodes[object].key_lengths |=
+                if has_escapes { u16::MAX } else { length_bit(end - at - 2) };
+        }
         literal(text, skip_space(text, end), b":")
     }
 
@@ -111,7 +125,13 @@ impl Scanner {
         self.indexing &= self.nodes.len() < MAX_NODES;
         if self.indexing {
             let after = self.nodes.len() as u32 + 1;
-            self.nodes.push(Node { start: start as u32, end: end as u32, after, has_escapes });
+            self.nodes.push(Node {
+                start: start as u32,
+                end: end as u32,
+                after,
+                has_escapes,
+                key_lengths: 0,
+            });
         }
     }
 

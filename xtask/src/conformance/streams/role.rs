@@ -218,8 +218,10 @@ impl Line {
             return Some(Role::EndsSession("vtcode", String::new()));
         }
         let stream = ("vtcode", String::new(), self.text(&at("item/id"))?.to_owned());
-        let is_vtcode = is_wrapped || self.has(&at("item/context"));
-        if kind != "item.updated" || !is_vtcode || self.has(&at("item/output")) {
+        if !is_wrapped && !self.has(&at("item/context")) {
+            return None;
+        }
+        if kind != "item.updated" || self.has(&at("item/output")) {
             return Some(Role::EndsStream(stream));
         }
         let growing = ["item/text", "item/arguments"].map(at);

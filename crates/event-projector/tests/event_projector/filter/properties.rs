@@ -161,3 +161,31 @@ proptest! {
         super::check(&lines, &[0, units.len()]);
     }
 }
+
+proptest! {
+    #![proptest_config(crate::seeded(256))]
+
+    /// Lines that are alike byte for byte take a shortcut, which a change of spacing rules out.
+    #[test]
+    fn spacing_changes_no_decision(
+        steps in prop::collection::vec((
+            select(&["a", "n", r"\n", r"\\", r"\ud83d", r"\ude00", "é"][..]),
+            prop::option::weighted(0.2, select(&["", "a", "n", "elsewhere"][..])),
+            prop::bool::weighted(0.05),
+            prop::bool::weighted(0.05),
+        ), 1..24)
+    ) {
+        let mut text = "x".repeat(40);
+        let alike: Vec<_> = (0..).zip(steps).map(|(time, (piece, delta, flag, rewritten))| {
+            if rewritten {
+                text.insert(0, 'y');
+            }
+            text += piece;
+            let (delta, part) = (delta.unwrap_or(piece), format!(r#""id":"p","sessionID":"s","text":"{text}""#));
+            format!(r#"{{"type":"message.part.updated","properties":{{"delta":"{delta}","flag":{flag},"part":{{{part}}},"time":{time}}}}}"#) + "\n"
+        }).collect();
+        let spaced: Vec<_> = (alike.iter().enumerate()).map(|(at, line)| " ".repeat(at % 2) + line).collect();
+        let kept = |lines: &[String]| super::positions(LineFilter::default(), lines);
+        prop_assert_eq!(kept(&alike), kept(&spaced));
+    }
+}
