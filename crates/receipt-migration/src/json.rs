@@ -76,7 +76,7 @@ fn take_value<'a>(rest: &mut &'a str) -> serde_json::Result<Value<'a>> {
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<T>();
         values.next().transpose().map(|_| values.byte_offset())
     }
-    let text = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+    let text = rest.trim_ascii_start().trim_start_matches([',', ':']).trim_ascii_start();
     // Skipping is the faster, but with `raw_value` it refuses a key that serde_json reserves.
     let len = len::<IgnoredAny>(text).or_else(|_| len::<WellFormed>(text))?;
     *rest = &text[len..];
@@ -88,6 +88,7 @@ fn take_value<'a>(rest: &mut &'a str) -> serde_json::Result<Value<'a>> {
 struct WellFormed;
 
 impl<'de> Deserialize<'de> for WellFormed {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self)
     }

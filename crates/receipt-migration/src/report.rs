@@ -54,7 +54,7 @@ pub struct FolderReport {
     pub error: Option<Error>,
     /// The record that it earns, has or had, unless it was refused or failed.
     pub record: Option<Record>,
-    /// For [`Operation::Assess`]: whether it has a record and matches it, if that could be told.
+    /// When [assessing](crate::Operation::Assess): how it compares with its record, if that is known.
     pub verification: Option<VerifyReport>,
     /// Oddities that do not change the verdict.
     pub warnings: Vec<Warning>,
