@@ -1,2 +1,24 @@
-//! Asks for RFC 3161 time stamps, and checks them.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+
+mod asn1;
+mod certificate;
+mod error;
+#[cfg(feature = "http")]
+mod http;
+mod imprint;
+mod request;
+mod roots;
+mod signature;
+mod signer;
+mod stamp;
+mod time;
+
+pub use evidence_digest::Sha256Digest;
+
+pub use crate::error::{Error, Fault};
+pub use crate::imprint::Imprint;
+pub use crate::request::Request;
+pub use crate::roots::Roots;
+pub use crate::stamp::Stamp;
+pub use crate::time::StampTime;
