@@ -1,0 +1,116 @@
+mod check;
+mod keep;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use evidence_bundle::Contents;
+use evidence_digest::{PrefixedSha256, Sha256Digest};
+use evidence_timestamp::Request;
+use serde_json::json;
+
+#[allow(unused_imports)]
+pub(crate) use self::check::{StampArgs, StampCheck, Stamped};
+use crate::anchors::{AnchorArgs, Anchors};
+use crate::exit::{EvidenceFails, Exit};
+use crate::output::{self, Report};
+use crate::target::exact::bundled;
+use crate::target::{Checks, Place};
+
+/// Have an authority vouch that evidence existed by now (RFC 3161)
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence timestamp run.evidence --tsa https://tsa.example.com/
+  evidence timestamp run --tsa https://tsa.example.com/ --output run.tsr
+
+The evidence is checked first. The authority is sent a digest and nothing else.
+`evidence verify --tsa-root PEM` checks the stamp.")]
+pub(crate) struct Args {
+    /// A sealed folder or a bundle
+    #[arg(value_name = "TARGET")]
+    target: PathBuf,
+    /// The time stamp authority; there is no default
+    #[arg(long, value_name = "URL")]
+    tsa: String,
+    /// Write the stamp to this new file, and leave the evidence as it is; a sealed folder needs this
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Keep the stamp only if a certificate in this file vouches for it
+    #[arg(long, value_name = "PEM")]
+    tsa_root: Option<PathBuf>,
+    #[command(flatten)]
+    anchors: AnchorArgs,
+    /// Report in JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Where the stamp goes.
+enum Home<'a> {
+    File(&'a Path),
+    Bundle(&'a Place),
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let roots = self.tsa_root.as_deref().map(check::read_roots).transpose()?;
+        let checks = Checks { anchors: self.anchors.load()?, ..Checks::default() };
+        let bundle = bundled(&self.target)?;
+        let (covers, digest) = match &bundle {
+            Some(place) => ("checkpoint", contents(place, &checks)?.digest()),
+            None => ("pack", pack_digest(&self.target, &checks.anchors)?),
+        };
+        let home = match (&self.output, &bundle) {
+            (Some(output), _) => {
+                keep::check_output(output, &self.target).map(|()| Home::File(output))?
+            }
+            (None, Some(place @ Place::Bundle(_))) => Home::Bundle(place),
+            (None, _) => bail!("{:?} cannot hold its own stamp; give --output FILE", self.target),
+        };
+
+        let stamp = Request::new(digest)?.send(&self.tsa)?;
+        let existed_by = roots.map(|roots| stamp.verify(digest, &roots)).transpose();
+        let existed_by = existed_by.context("the authority's stamp was not kept")?;
+        let path = match home {
+            Home::File(path) => keep::in_file(path, &stamp).map(|()| path.to_owned())?,
+            // Opened again, so as not to undo what was withheld or added during the wait.
+            Home::Bundle(place) => {
+                keep::in_bundle(place.path(), contents(place, &checks)?, &stamp)?
+            }
+        };
+
+        let digest = PrefixedSha256::from(digest);
+        if self.json {
+            output::print_json(&json!({
+                "target": self.target.to_string_lossy(),
+                "covers": covers,
+                "digest": digest,
+                "path": path.to_string_lossy(),
+                "existed_by": existed_by.map(|time| time.to_string()),
+            }))?;
+            return Ok(Exit::Holds);
+        }
+        let mut report = Report::default();
+        report.line(format_args!("stamped: {}", self.target.display()));
+        report.line(format_args!("  {covers} digest: {digest}"));
+        report.line(format_args!("  kept in {}", path.display()));
+        match existed_by {
+            Some(time) => report.line(format_args!("  existed by {time}")),
+            None => report.line("  `evidence verify --tsa-root PEM` checks it, and shows its time"),
+        }
+        report.print().map(|()| Exit::Holds)
+    }
+}
+
+fn contents(place: &Place, checks: &Checks) -> Result<Contents> {
+    place.open(checks)?.contents().cloned().context("it is not a bundle")
+}
+
+fn pack_digest(folder: &Path, anchors: &Anchors) -> Result<Sha256Digest> {
+    let verdict = evidence_session::verify(folder, &anchors.for_folder_with_bar())?;
+    ensure!(verdict.findings.is_empty(), EvidenceFails::of(folder, &verdict.findings));
+    verdict
+        .pack_digest
+        .with_context(|| format!("{folder:?} is not sealed; `evidence seal` does that"))
+}
