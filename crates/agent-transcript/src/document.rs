@@ -52,6 +52,10 @@ impl Document {
             self.depth = indent / self.indent + usize::from(matches!(code[0], b'}' | b']'));
         }
         self.seqs.extend_from_slice(seqs);
+        let is_in_word = |byte: &u8| !byte.is_ascii_punctuation() || *byte == b'_';
+        if self.text.last().is_some_and(is_in_word) && code.first().is_some_and(is_in_word) {
+            self.text.push(b'\n');
+        }
         let (mut in_string, mut escaped) = (false, false);
         for &byte in code {
             if in_string || byte == b'"' {

@@ -97,6 +97,8 @@ impl Draft {
 
     pub(crate) fn begin_record(&mut self, seqs: &[u64]) {
         seqs.clone_into(&mut self.seqs);
+        // One entry may hold several lines of a document.
+        self.seqs.dedup();
         self.is_claimed = false;
         self.time = None;
         self.moment.1 += 1;
@@ -189,7 +191,7 @@ impl Draft {
         });
     }
 
-    fn held(&self, key: Key) -> Option<(Position, &Held)> {
+    pub(crate) fn held(&self, key: Key) -> Option<(Position, &Held)> {
         let Place::Held(position) = self.window.place(key)? else { return None };
         Some((position, self.window.get(position)?))
     }

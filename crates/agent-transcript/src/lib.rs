@@ -14,6 +14,7 @@ mod step;
 mod summary;
 mod time;
 mod tools;
+mod verbatim;
 mod window;
 
 pub use agents::Agent;
@@ -23,3 +24,4 @@ pub use step::{Kind, Outcome, Step, Topic};
 pub use summary::{Summary, Tokens};
 pub use time::Time;
 pub use tools::{Change, Edit, Input, Tool};
+pub use verbatim::Verbatim;

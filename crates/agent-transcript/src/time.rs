@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A moment, which displays and serialises in RFC 3339 form: as the agent spelled it, or in UTC
 /// if the agent gave a number.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Time {
     millis: i64,
     text: Option<Box<str>>,
@@ -26,6 +26,13 @@ impl Time {
 
     pub(crate) fn from_millis(millis: i64) -> Option<Self> {
         Timestamp::from_millisecond(millis).ok().map(|_| Self { millis, text: None })
+    }
+}
+
+/// Two spellings of one moment are equal.
+impl PartialEq for Time {
+    fn eq(&self, other: &Self) -> bool {
+        self.millis == other.millis
     }
 }
 

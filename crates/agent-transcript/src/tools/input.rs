@@ -38,23 +38,24 @@ impl Input {
     }
 
     pub(crate) fn from_raw(raw: Raw) -> Self {
-        Self(raw.0.unwrap_or(RawValue::NULL).to_owned())
+        let raw = raw.0.unwrap_or(RawValue::NULL);
+        if memchr::memchr3(b'\n', b'\r', b'\t', raw.get().as_bytes()).is_none() {
+            return Self(raw.to_owned());
+        }
+        // Inside a string these would be escaped, so they are only spacing.
+        Self(RawValue::from_string(raw.get().replace(['\n', '\r', '\t'], " ")).unwrap_or_default())
     }
 
     /// From a value of our own making.
     pub(crate) fn from_value(value: &impl Serialize) -> Self {
-        Self(to_raw_value(value).unwrap_or_default())
+        Self::from_raw(Raw(to_raw_value(value).ok().as_deref()))
     }
 
     /// From a string that holds JSON. One that does not stays a string.
     pub(crate) fn from_encoded(raw: Raw) -> Self {
         let text = raw.parse::<Text>();
         match serde_json::from_str::<&RawValue>(&mend_surrogates(&text)) {
-            // Outside a string a line end is only spacing, and inside one it is escaped.
-            Ok(inner) if inner.get().contains(['\n', '\r']) => Self(
-                RawValue::from_string(inner.get().replace(['\n', '\r'], " ")).unwrap_or_default(),
-            ),
-            Ok(inner) => Self(inner.to_owned()),
+            Ok(inner) => Self::from_raw(Raw(Some(inner))),
             Err(_) => Self::from_raw(raw),
         }
     }

@@ -50,7 +50,8 @@ impl Stream {
                     _ => {
                         let key =
                             draft.plain_call(&block.id, &block.name, block.input, Stage::Growing);
-                        self.current = Some((Voice::Unknown, key));
+                        // Until the input is whole, it gathers as the text of the call.
+                        self.current = draft.held(key).map(|_| (Voice::Unknown, key));
                     }
                 }
             }

@@ -1,0 +1,117 @@
+//! The matching lines of a step, and how they are printed.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use agent_transcript::{Kind, Step, Time};
+use regex::Regex;
+use serde::Serialize;
+
+use crate::commands::show::screen::{DIM, GREEN, MAGENTA, PLAIN, Paint, RED};
+
+/// How many bytes of a long line are shown on each side of the match.
+const AROUND: usize = 100;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Field {
+    Text,
+    Command,
+    Input,
+    File,
+    Output,
+}
+
+#[derive(Serialize)]
+pub(super) struct Hit<'a> {
+    writer: &'a str,
+    /// A call's result is in its last entry.
+    seq: u64,
+    seqs: &'a [u64],
+    kind: Kind,
+    time: Option<&'a Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+    field: Field,
+    /// The line, or the lines, that the match is in.
+    text: &'a str,
+    #[serde(skip)]
+    matched: Range<usize>,
+}
+
+/// Gives the first match on each line of a step.
+pub(super) fn each<E>(
+    step: &Step,
+    pattern: &Regex,
+    mut give: impl FnMut(Hit) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut fields = vec![(Field::Text, Cow::from(&step.text))];
+    if let Some(tool) = &step.tool {
+        // Commands and paths come out of the input, so only one of the three is reported.
+        if tool.commands.iter().any(|command| pattern.is_match(command)) {
+            fields.extend(tool.commands.iter().map(|command| (Field::Command, command.into())));
+        } else if let Some(input) = Some(tool.input.text()).filter(|input| pattern.is_match(input))
+        {
+            fields.push((Field::Input, input.into()));
+        } else {
+            fields.extend(tool.files.iter().map(|path| (Field::File, path.into())));
+        }
+        fields.extend(tool.output.as_ref().map(|output| (Field::Output, output.into())));
+    }
+    for (field, text) in &fields {
+        let seq = if matches!(field, Field::Output) { step.seqs.last() } else { step.seqs.first() };
+        let mut from = 0;
+        while let Some(found) = (from < text.len()).then(|| pattern.find_at(text, from)).flatten() {
+            let start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
+            let end = text[found.end()..].find('\n').map_or(text.len(), |at| found.end() + at);
+            from = end + 1;
+            give(Hit {
+                writer: &step.writer,
+                seq: seq.copied().unwrap_or_default(),
+                seqs: &step.seqs,
+                kind: step.kind,
+                time: step.time.as_ref(),
+                name: step.tool.as_ref().map(|tool| tool.name.as_str()),
+                field: *field,
+                text: &text[start..end],
+                matched: found.start() - start..found.end() - start,
+            })?;
+        }
+    }
+    Ok(())
+}
+
+impl Hit<'_> {
+    /// `session:writer:entry: what: line`, with a line end.
+    pub(super) fn line(&self, session: &str, paint: Paint) -> String {
+        let what = match (self.field, self.kind) {
+            (Field::Command, _) => "command",
+            (Field::Input, _) => "input",
+            (Field::File, _) => "file",
+            (Field::Output, _) => "output",
+            (_, Kind::Prompt) => "prompt",
+            (_, Kind::Reply) => "reply",
+            (_, Kind::Reasoning) => "reasoning",
+            (_, Kind::Note) => "note",
+            (_, Kind::Tool) => "input",
+            _ => "unknown",
+        };
+        let (text, Range { start, end }) = (self.text, self.matched.clone());
+        let from = text.floor_char_boundary(start.saturating_sub(AROUND));
+        let end = text.floor_char_boundary(end.min(start + 4 * AROUND));
+        let to = text.floor_char_boundary(end + AROUND);
+        let dots = |is_cut| if is_cut { "…" } else { "" };
+        format!(
+            "{}:{}:{}: {} {}{}{}{}{}\n",
+            paint.on(MAGENTA, session),
+            self.writer,
+            paint.on(GREEN, self.seq),
+            paint.on(DIM, format_args!("{what}:")),
+            dots(from > 0),
+            paint.on(PLAIN, text[from..start].trim_start()),
+            paint.on(RED.bold(), &text[start..end]),
+            paint.on(PLAIN, text[end..to].trim_end()),
+            dots(to < text.len()),
+        )
+    }
+}

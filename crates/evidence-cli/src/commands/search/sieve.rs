@@ -1,0 +1,67 @@
+//! Rules out a session from its raw bytes, which is much quicker than reading its steps.
+
+use agent_transcript::Verbatim;
+use anyhow::Result;
+use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
+
+use crate::target::Opened;
+
+/// Shorter words are in every session.
+const SHORTEST_WORD: usize = 3;
+
+/// Looks for words of which every match must hold one.
+pub(super) struct Sieve {
+    words: Regex,
+    verbatim: Verbatim,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("an entry may match")]
+struct MayMatch;
+
+impl Sieve {
+    /// `None` if the pattern has no such words.
+    pub(super) fn new(pattern: &str, ignores_case: bool) -> Option<Self> {
+        let words = required_words(&regex_syntax::parse(pattern).ok()?)?;
+        let words =
+            RegexBuilder::new(&words.join("|")).case_insensitive(ignores_case).build().ok()?;
+        Some(Self { words, verbatim: Verbatim::new() })
+    }
+
+    pub(super) fn may_match(&self, opened: &Opened) -> Result<bool> {
+        // A pipe can be read only once.
+        if !opened.path.is_file() && !opened.path.is_dir() {
+            return Ok(true);
+        }
+        // A clone has its own scratch space, which threads would otherwise contend for.
+        let words = self.words.clone();
+        let read = opened.read_all(|_, entry| {
+            let is_ruled_out = !words.is_match(entry.bytes) && self.verbatim.holds_for(entry.bytes);
+            if is_ruled_out { Ok(()) } else { Err(MayMatch.into()) }
+        });
+        read.map(|()| false).or_else(|error| error.downcast::<MayMatch>().map(|_| true))
+    }
+}
+
+fn required_words(pattern: &Hir) -> Option<Vec<String>> {
+    match pattern.kind() {
+        HirKind::Literal(literal) => {
+            let words = str::from_utf8(&literal.0)
+                .ok()?
+                .split(|it: char| !it.is_alphanumeric() && it != '_');
+            let longest = words.max_by_key(|word| word.len())?;
+            (longest.len() >= SHORTEST_WORD).then(|| vec![longest.to_owned()])
+        }
+        HirKind::Capture(group) => required_words(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => required_words(&repeated.sub),
+        HirKind::Concat(parts) => parts
+            .iter()
+            .filter_map(required_words)
+            .max_by_key(|words| words.iter().map(String::len).min()),
+        HirKind::Alternation(choices) => {
+            Some(choices.iter().map(required_words).collect::<Option<Vec<_>>>()?.concat())
+        }
+        _ => None,
+    }
+}

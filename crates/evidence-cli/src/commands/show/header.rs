@@ -1,0 +1,90 @@
+//! What is said of a session before its steps.
+
+use agent_transcript::Summary;
+use anstyle::Style;
+use evidence_session::Anchor;
+
+use super::screen::{GREEN, PLAIN, RED, YELLOW};
+use super::words::{rounded, utc};
+use crate::output::count;
+use crate::target::{Opened, Standing};
+
+pub(super) struct Fact {
+    pub(super) name: &'static str,
+    pub(super) value: String,
+    pub(super) style: Style,
+}
+
+pub(super) fn facts(opened: &Opened, summary: &Summary, shows_all: bool) -> Vec<Fact> {
+    let labelled =
+        |label: &str, value: &Option<String>| Some(format!("{label}{}", value.as_ref()?));
+    let counted = |number: u64, what: &str| (number > 0).then(|| format!("{number} {what}"));
+    let commit = summary.commit.as_ref().map(|it| it.chars().take(12).collect());
+    let plain = [
+        ("Session", vec![opened.session_id.clone().or(summary.agent_session_id.clone())]),
+        ("Agent", vec![summary.agent.map(|it| it.to_string()), summary.model.clone()]),
+        ("User", vec![summary.user.clone(), labelled("on ", &summary.host)]),
+        (
+            "Folder",
+            vec![
+                summary.cwd.clone(),
+                labelled("branch ", &summary.branch),
+                labelled("commit ", &commit),
+            ],
+        ),
+        ("Time", vec![period(summary)]),
+        ("Tokens", vec![tokens(summary)]),
+        (
+            "Work",
+            vec![
+                Some(count(summary.prompts, "prompt")),
+                Some(count(summary.commands, "command")),
+                Some(count(summary.files, "file")),
+                Some(count(summary.tool_calls, "tool call")),
+                counted(summary.failed, "failed"),
+                counted(summary.refused, "refused"),
+            ],
+        ),
+    ];
+    let plain = plain.into_iter().map(|(name, parts)| {
+        let value = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        Fact { name, value, style: PLAIN }
+    });
+    let mut facts: Vec<_> = plain.filter(|fact| !fact.value.is_empty()).collect();
+    if summary.bookkeeping > 0 && !shows_all {
+        let value =
+            format!("{} of bookkeeping, which --all shows", count(summary.bookkeeping, "line"));
+        facts.push(Fact { name: "Left out", value, style: PLAIN });
+    }
+    let style = match opened.standing {
+        Standing::Verified { anchor: Anchor::Signature | Anchor::Digest, .. } => GREEN,
+        Standing::Fails(_) => RED.bold(),
+        _ => YELLOW,
+    };
+    facts.push(Fact { name: "Evidence", value: opened.standing.to_string(), style });
+    let unknown = (summary.unknown > 0)
+        .then(|| format!("{} damaged or not understood", count(summary.unknown, "line")));
+    let caveats = opened.caveats.iter().cloned().chain(unknown);
+    facts.extend(caveats.map(|value| Fact { name: "Note", value, style: YELLOW }));
+    facts
+}
+
+fn period(summary: &Summary) -> Option<String> {
+    let (start, end) = (summary.started.as_ref()?, summary.ended.as_ref()?);
+    let is_one_day = utc(start, "%F").to_string() == utc(end, "%F").to_string();
+    let length = match (end.unix_millis() - start.unix_millis()) / 1000 {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    };
+    let end = utc(end, if is_one_day { "%T" } else { "%F %T" });
+    Some(format!("{} to {end} UTC ({length})", utc(start, "%F %T")))
+}
+
+fn tokens(summary: &Summary) -> Option<String> {
+    let tokens = summary.tokens;
+    let [input, cached, output] =
+        [tokens.input, tokens.cached, tokens.output].map(|it| rounded(it, ""));
+    (tokens.input > 0 || tokens.output > 0)
+        .then(|| format!("{input} in ({cached} cached), {output} out"))
+}

@@ -1,0 +1,114 @@
+//! A target's entries as steps.
+
+use std::path::PathBuf;
+
+use agent_transcript::{Reader, Step, Summary};
+use anyhow::Result;
+use evidence_session::Anchor;
+
+use crate::output;
+use crate::target::{self, Opened, Place, Standing};
+
+/// Gives every step of every writer, in bounded memory.
+pub(crate) fn read(
+    opened: &Opened,
+    with_bookkeeping: bool,
+    mut each: impl FnMut(Step) -> Result<()>,
+) -> Result<Summary> {
+    let mut reader = Reader::new().bookkeeping(with_bookkeeping);
+    opened.read_all(|writer, entry| {
+        reader.push(writer, entry.seq, entry.bytes).try_for_each(&mut each)
+    })?;
+    let rest = reader.finish();
+    rest.steps.into_iter().try_for_each(each)?;
+    Ok(rest.summary)
+}
+
+/// The sessions in `targets`. As with grep, one that cannot be found does not stop the others.
+pub(crate) fn locate_each(targets: &[PathBuf]) -> (Vec<Place>, Vec<anyhow::Error>) {
+    let (mut places, mut errors) = (Vec::new(), Vec::new());
+    for target in targets.chunks(1).chain(targets.is_empty().then_some(targets)) {
+        match target::locate_all(target) {
+            Ok(found) => places.extend(found),
+            Err(error) => errors.push(error),
+        }
+    }
+    (places, errors)
+}
+
+/// What to give `show` for this session.
+pub(crate) fn label(place: &Place) -> String {
+    place.path().display().to_string()
+}
+
+/// For output that has no header: says what it rests on, unless that is a key or digest and no more.
+pub(crate) fn state_standing(opened: &Opened) {
+    match &opened.standing {
+        Standing::Verified { anchor: Anchor::Signature | Anchor::Digest, .. } => {}
+        fails @ Standing::Fails(_) => output::warn(fails),
+        other => output::note(other),
+    }
+    opened.caveats.iter().for_each(output::note);
+}
+
+/// Steps that are held so that they can be nested.
+#[derive(Default)]
+pub(super) struct Backlog {
+    steps: Vec<Step>,
+    bytes: usize,
+}
+
+impl Backlog {
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes > 24 << 20
+    }
+
+    pub(super) fn push(&mut self, step: Step) {
+        let call = step.tool.as_ref().map_or(0, |tool| {
+            2 * tool.input.json().len() + tool.output.as_ref().map_or(0, String::len)
+        });
+        self.bytes += 1024 + step.text.len() + 8 * step.seqs.len() + call;
+        self.steps.push(step);
+    }
+
+    pub(super) fn nested(self) -> impl Iterator<Item = (usize, Step)> {
+        agent_transcript::nest(self.steps).into_iter()
+    }
+}
+
+/// For output from many sessions: what it rests on, in a few lines.
+#[derive(Default)]
+pub(crate) struct Tally {
+    raw: usize,
+    unsealed: usize,
+    failing: usize,
+    with_gaps: usize,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, standing: &Standing, has_gaps: bool) {
+        self.with_gaps += usize::from(has_gaps);
+        match standing {
+            Standing::NotEvidence => self.raw += 1,
+            Standing::NotSealed => self.unsealed += 1,
+            Standing::Fails(_) => self.failing += 1,
+            Standing::Verified { .. } => {}
+        }
+    }
+
+    pub(crate) fn state(&self) {
+        let notes = [
+            (self.raw, "file", "not evidence: an agent's own, never checked"),
+            (self.unsealed, "session", "not sealed"),
+            (self.with_gaps, "session", "withheld in part"),
+        ];
+        for (number, noun, what) in notes.into_iter().filter(|(number, ..)| *number > 0) {
+            let verb = if number == 1 { "is" } else { "are" };
+            output::note(format_args!("{} {verb} {what}", output::count(number, noun)));
+        }
+        if self.failing > 0 {
+            let sessions = output::count(self.failing, "session");
+            output::warn(format_args!("{sessions} FAILED the check, which --unchecked overrode"));
+        }
+    }
+}
