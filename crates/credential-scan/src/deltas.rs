@@ -2,74 +2,111 @@
 //!
 //! It goes by field names that the agents share, not by dialect, so a new agent is likely to be covered.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-use regex::bytes::Regex;
-
-/// Fields that tell one message from another that is streamed beside it.
-const IDS: &str = "index|contentIndex|content_index|output_index|itemId|item_id|partID|messageId|\
-                   message_id|parent_tool_use_id|call_id|toolCallId";
-/// Fields that tell its text from its reasoning, and from a second copy in an older form.
-const CHANNELS: &str = "type|method|sessionUpdate|field";
-const TEXTS: &str = "delta|partial_json|thinking|text|content|arguments";
-
-static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let marks = ["delta\"", "Delta\"", "_chunk\"", "_block_st", "text_start\"", "thinking_start\""];
-    AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(marks).ok()
-});
-static FIELD: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(&format!(r#""(?:{IDS}|{CHANNELS}|{TEXTS})"\s?:\s?["0-9]"#)));
-static UPDATE: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r#"(?:[dD]elta|_update|[./]updated)""#));
+use memchr::memmem::Finder;
 
 /// What a record adds to a message.
 #[derive(Debug, Default)]
 pub(crate) struct Delta {
-    pub(crate) message: Vec<u8>,
-    pub(crate) channel: Vec<u8>,
+    /// Tells the message from another that is streamed beside it.
+    pub(crate) message: u64,
+    /// Tells its text from its reasoning, and from a second copy in an older form.
+    pub(crate) channel: u64,
     /// The insides of JSON strings, still escaped. With none, the record starts or ends the message.
     pub(crate) texts: Vec<Range<usize>>,
 }
 
-pub(crate) fn read(record: &[u8]) -> Option<Delta> {
-    let adds_text = MARKS.as_ref()?.find(record)?.pattern().as_usize() < 3;
-    let (mut delta, mut other_text, mut from) = (Delta::default(), None, 0);
-    while let Some(field) = FIELD.find_at(record, from) {
-        let name = field.as_bytes().split(|&byte| byte == b'"').nth(1).unwrap_or_default();
-        let is_in = |names: &str| names.split('|').any(|it| it.as_bytes() == name);
-        let is_string = record[field.end() - 1] == b'"';
-        let value = if is_string {
-            field.end()..string_end(record, field.end())
-        } else {
-            let digits = record[field.end()..].iter().take_while(|it| it.is_ascii_digit()).count();
-            field.end() - 1..field.end() + digits
-        };
-        from = value.end;
-        if name == b"delta" {
-            delta.texts.extend(is_string.then_some(value));
-        } else if is_in(TEXTS) {
-            other_text = other_text.or(is_string.then_some(value));
-        } else if !is_in(CHANNELS) {
-            delta.message.extend(record[value].iter().take(128).chain(b" "));
-        } else if record[value.clone()].ends_with(b"elta")
-            || record[value.clone()].ends_with(b"chunk")
-        {
-            delta.channel.extend(record[value].iter().take(128));
+/// Words that mark a kind of record.
+struct Marks<const COUNT: usize>([Finder<'static>; COUNT]);
+
+impl<const COUNT: usize> Marks<COUNT> {
+    fn new(words: [&'static str; COUNT]) -> Self {
+        Self(words.map(Finder::new))
+    }
+
+    fn are_in(&self, record: &[u8]) -> bool {
+        self.0.iter().any(|word| word.find(record).is_some())
+    }
+}
+
+static ADDS_TEXT: LazyLock<Marks<2>> = LazyLock::new(|| Marks::new(["elta\"", "_chunk\""]));
+static IS_BOUNDARY: LazyLock<Marks<2>> =
+    LazyLock::new(|| Marks::new(["_block_stop\"", "_start\""]));
+static IS_UPDATE: LazyLock<Marks<3>> =
+    LazyLock::new(|| Marks::new(["elta\"", "_update\"", "updated\""]));
+
+/// `is_streaming`: whether there is a message that the record could end.
+pub(crate) fn read(record: &[u8], is_streaming: bool) -> Option<Delta> {
+    let adds_text = ADDS_TEXT.are_in(record);
+    if !(adds_text || is_streaming && IS_BOUNDARY.are_in(record)) {
+        return None;
+    }
+    let (mut message, mut channel) = (DefaultHasher::new(), DefaultHasher::new());
+    let (mut texts, mut other_text) = (Vec::new(), None);
+    for (name, value, is_string) in fields(record) {
+        let bytes = &record[value.clone()];
+        match name {
+            b"delta" if is_string => texts.push(value),
+            b"partial_json" | b"thinking" | b"text" | b"content" | b"arguments" if is_string => {
+                other_text.get_or_insert(value);
+            }
+            b"index"
+            | b"contentIndex"
+            | b"content_index"
+            | b"output_index"
+            | b"itemId"
+            | b"item_id"
+            | b"partID"
+            | b"messageId"
+            | b"message_id"
+            | b"parent_tool_use_id"
+            | b"call_id"
+            | b"toolCallId" => message.write(bytes),
+            b"type" | b"method" | b"sessionUpdate"
+                if bytes.ends_with(b"elta") || bytes.ends_with(b"chunk") =>
+            {
+                channel.write(bytes);
+            }
+            _ => {}
         }
     }
     if !adds_text {
-        delta.texts.clear();
-    } else if delta.texts.is_empty() {
-        delta.texts.push(other_text?);
+        texts.clear();
+    } else if texts.is_empty() {
+        texts.push(other_text?);
     }
-    Some(delta)
+    Some(Delta { message: message.finish(), channel: channel.finish(), texts })
 }
 
 /// Whether the record may hold a message as far as it had come.
 pub(crate) fn may_be_snapshot(record: &[u8]) -> bool {
-    UPDATE.is_match(record)
+    IS_UPDATE.are_in(record)
+}
+
+/// The fields at any depth: the name, the inside of a string or the digits of a number, and which it is.
+fn fields(record: &[u8]) -> impl Iterator<Item = (&[u8], Range<usize>, bool)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + record.get(at..)?.iter().position(|&byte| byte == b'"')? + 1;
+            let name = &record[start..string_end(record, start)];
+            at = start + name.len() + 1;
+            let Some(rest) = record.get(at..)?.trim_ascii_start().strip_prefix(b":") else {
+                continue;
+            };
+            let rest = rest.trim_ascii_start();
+            let start = record.len() - rest.len();
+            if rest.starts_with(b"\"") {
+                at = string_end(record, start + 1) + 1;
+                return Some((name, start + 1..at - 1, true));
+            }
+            at = start + rest.iter().take_while(|it| it.is_ascii_digit()).count();
+            return Some((name, start..at, false));
+        }
+    })
 }
 
 fn string_end(record: &[u8], mut at: usize) -> usize {

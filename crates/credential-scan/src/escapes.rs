@@ -122,6 +122,9 @@ impl Escapes {
     /// Turns offsets in a text where each escape has the given width into offsets in `text`. A bound
     /// inside an escape moves outwards.
     fn move_bounds(self, text: &[u8], hits: &mut [Hit], width: fn(&Escape) -> usize) {
+        if hits.is_empty() {
+            return;
+        }
         let bounds =
             hits.iter_mut().flat_map(|(_, it)| [(&mut it.start, false), (&mut it.end, true)]);
         let mut bounds: Vec<_> = bounds.collect();

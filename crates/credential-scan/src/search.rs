@@ -62,8 +62,8 @@ pub struct Search<'a> {
 }
 
 struct Message {
-    id: Vec<u8>,
-    channel: Vec<u8>,
+    id: u64,
+    channel: u64,
     joined: Joined,
 }
 
@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
             Finder::Patterns(scanner) => scanner.hits(text, &mut self.key_block),
             Finder::Values(known) => known.hits(text, deltas::may_be_snapshot(text)),
         };
-        if let Some(delta) = deltas::read(text) {
+        if let Some(delta) = deltas::read(text, !self.messages.is_empty()) {
             hits.extend(repeated_in_delta(text, &delta.texts, &hits));
             self.follow_message(record, text, delta);
         }

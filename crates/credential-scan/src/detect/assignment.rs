@@ -40,7 +40,13 @@ fn joint(text: &[u8], end: usize) -> Option<(Joint, usize)> {
         [b':', ..] => (Joint::Colon, 1),
         _ => return None,
     };
-    Some((joint, skip_spaces(text, at + length)))
+    let start = skip_spaces(text, at + length);
+    // In `password: str = ...`, what follows the colon is a type.
+    let word = text[start..].iter().take(64).take_while(|it| !b" \\\"'\n".contains(it)).count();
+    if joint == Joint::Colon && word > 0 && text[start + word..].starts_with(b" = ") {
+        return Some((Joint::Spaced, start + word + 3));
+    }
+    Some((joint, start))
 }
 
 /// `word` is one of the words that labels hold.
@@ -74,6 +80,11 @@ pub(super) fn after_label(text: &[u8], word: Range<usize>) -> Option<Hit> {
         return None;
     }
 
+    if joint != Joint::Tight
+        && (is_constant(value) || quote.is_none() && is_expression(value, after))
+    {
+        return None;
+    }
     let is_setting = joint == Joint::Tight && (label.is_upper_case() || label.is_flag());
     let is_phrase = value.contains(&b' ');
     let is_secret = match label.class {
@@ -96,6 +107,25 @@ pub(super) fn after_label(text: &[u8], word: Range<usize>) -> Option<Hit> {
         }
     };
     is_secret.then(|| hit(label.kind, text, range))
+}
+
+/// Like `TRAFFIC_SECRET_0`, or a version number.
+fn is_constant(value: &[u8]) -> bool {
+    let all = |is: fn(&u8) -> bool, mark| {
+        value.contains(&mark) && value.iter().all(|it| is(it) || it.is_ascii_digit() || *it == mark)
+    };
+    all(u8::is_ascii_uppercase, b'_') || all(u8::is_ascii_digit, b'.')
+}
+
+/// Outside a setting, a value with no quotes is taken for code on less evidence.
+fn is_expression(value: &[u8], after: &[u8]) -> bool {
+    let length =
+        value.iter().take_while(|&&it| value::is_name_byte(it) || b".:$&*".contains(&it)).count();
+    let is_field = value.contains(&b'_') && matches!(after.first(), Some(b',' | b';'));
+    match &value[length..] {
+        [] => is_field || value::contains(value, "::"),
+        rest => [&b"("[..], b"[", b"<", b"!(", b"->"].iter().any(|it| rest.starts_with(it)),
+    }
 }
 
 /// As in a form's caption, or a variable: `Password`, `db_password`, `password2`.

@@ -37,6 +37,11 @@ connect(user=user, password=password, token=self.token, secret=args.secret2)
 login(password=new_password1)
 fn login(password: &str, token: Option<String>, secret: Vec<u8>, passwd: [u8; 32])
 password: String,
+fn derive(password: &[u8], raw_private_key: Curve25519Seed<'_>, auth_token: x25519_make_token, n: u8)
+const SHARED_SECRET: DOT11_ALGORITHM = DOT11_ALGO_80211;
+let secret = ed25519_dalek::SigningKey::from(seed);
+password = base64.b16encode(random[8:])
+rpassword = "7.5"
 password: string
 password: Option<Zeroizing<Vec<u8>>>,
 if password == "hunter" or token != other1:

@@ -100,6 +100,7 @@ fn labelled_passwords() {
         "spring.datasource.password = #\r\n",
         "'passphrase' => '#',",
         "DB_PASSWORD_PROD=#",
+        "const PASSWORD: &str = \"#\";",
         "The password: #.",
     ] {
         for value in ["hunter2", "c0rrect-h0rse!", "Zx9$k/2+q@7=", "Grüße42x", &random(30)] {
