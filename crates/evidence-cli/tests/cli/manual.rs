@@ -47,17 +47,9 @@ fn the_commands_page() {
 fn the_recipes() {
     let scene = Scene::new();
     stand_in_for(&scene, &["claude", "codex", "pi", "opencode", "curl"]);
-    for transcript in [
-        ".claude/projects/app/1.jsonl",
-        ".codex/sessions/2026/01/02/rollout-1.jsonl",
-        ".pi/agent/sessions/app/1.jsonl",
-    ] {
-        scene.write(transcript, numbered(1..=2));
-    }
+    scene.write("reports/monday.txt", "all tests pass");
     bash(&scene, &script_of("recipes.md")).exits(0).says("a given checkpoint covers its first");
-    for agent in ["claude", "codex", "pi"] {
-        scene.run(&format!("export {agent}-file --key evidence.key.pub")).gives(numbered(1..=2));
-    }
+    scene.run("export other-agent --key evidence.key.pub").gives(scene.run("export pi-run").exits(0).stdout());
 }
 
 #[test]
