@@ -40,11 +40,13 @@ impl Socket {
             Address::Folder(folder) => {
                 connect(SockAddr::unix(folder.join(format!(".s.PGSQL.{}", server.port)))?)
             }
-            Address::Network(name) => (name.as_str(), server.port)
-                .to_socket_addrs()?
-                .fold(Err(io::Error::other("the host has no address")), |outcome, address| {
-                    outcome.or_else(|_| connect(address.into()))
-                }),
+            Address::Network(name) => {
+                let mut outcome = Err(io::Error::other("the host has no address"));
+                for address in (name.as_str(), server.port).to_socket_addrs()? {
+                    outcome = outcome.or_else(|_| connect(address.into()));
+                }
+                outcome
+            }
         };
         let mut socket = Self { stream: stream?, timeout };
         socket.set_timeout(timeout).map(|()| socket)
