@@ -32,7 +32,7 @@ impl Imprint {
         }
     }
 
-    pub(crate) fn to_asn1(&self) -> der::Result<MessageImprint<'_>> {
+    pub(crate) fn as_asn1(&self) -> der::Result<MessageImprint<'_>> {
         let (hash, digest) = self.parts();
         let hash_algorithm =
             AlgorithmIdentifier { algorithm: hash.id(), parameters: Some(AnyRef::NULL) };

@@ -37,7 +37,7 @@ impl Request {
         // Positive and with no leading zero, so that these bytes are also its encoding.
         nonce[0] = nonce[0] & 0x7f | 0x40;
         let encode = || {
-            let (message_imprint, nonce) = (imprint.to_asn1()?, UintRef::new(&nonce)?);
+            let (message_imprint, nonce) = (imprint.as_asn1()?, UintRef::new(&nonce)?);
             TimeStampReq { version: 1, message_imprint, nonce, cert_req: true }.to_der()
         };
         let der = encode().map_err(|error| cannot(&error.to_string()))?;

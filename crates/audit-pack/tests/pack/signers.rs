@@ -113,6 +113,20 @@ fn each_file_gives_its_verdict_however_it_was_saved() {
 }
 
 #[test]
+fn a_time_without_z_is_in_the_systems_zone() {
+    const NINE_HOURS_AHEAD: &str = "JST-9";
+    if std::env::var("TZ").as_deref() == Ok(NINE_HOURS_AHEAD) {
+        let found = judge(&file(r#"ann valid-before="202606152059" KEY"#), at(NOON.1));
+        return assert!(found.ends_with("only until 2026-06-15T11:59:00Z"), "{found}");
+    }
+    // The zone belongs to the whole process, so this test runs itself in another.
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = again.arg("a_time_without_z").env("TZ", NINE_HOURS_AHEAD).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(said.contains("ok. 1 passed"), "{said}");
+}
+
+#[test]
 fn keys_that_may_not_sign_are_still_listed_and_other_types_reported() {
     let signers = AllowedSigners::parse(file("cy RSA\nann namespaces=\"git\" KEY")).unwrap();
     assert_eq!(Vec::from_iter(signers.listed_keys()), [&key()]);
