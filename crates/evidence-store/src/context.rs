@@ -1,0 +1,120 @@
+//! The writer `context`: whose session it was, and where it ran.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use agent_homes::Session;
+use evidence_bundle::Entry;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::{ledger, platform, repository};
+
+/// One line. What is not known is left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Context {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) agent_session_id: Option<String>,
+    seen_by: SeenBy,
+    time: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repository: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dirty: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ending: Option<crate::Ending>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SeenBy {
+    /// Afterwards: the repository is as the agent wrote it down, and the user is the owner of its file.
+    #[default]
+    Sweep,
+    Hook,
+    Run,
+}
+
+impl Context {
+    /// What can be known of a session afterwards.
+    pub(crate) fn of(session: &Session) -> Self {
+        // A transcript that cannot be read is reported when it is captured.
+        let written = session.context().unwrap_or_default();
+        Self {
+            agent: Some(session.agent().name().to_owned()),
+            agent_session_id: Some(session.id().to_owned()),
+            user: session.sources().first().and_then(|it| platform::user(Some(&it.path()))),
+            host: platform::host(),
+            cwd: written.cwd.map(|cwd| cwd.to_string_lossy().into_owned()),
+            repository: written.remote.as_deref().map(repository::without_secrets),
+            branch: written.branch,
+            commit: written.commit,
+            ..Self::default()
+        }
+    }
+
+    /// With what is so in `cwd` at this moment. Without one, it is the folder that the agent wrote down.
+    pub(crate) fn seen_now(self, seen_by: SeenBy, cwd: Option<&Path>) -> Self {
+        let cwd = cwd.or(self.cwd.as_deref().map(Path::new));
+        let found = cwd.filter(|cwd| cwd.is_absolute()).map(repository::look).unwrap_or_default();
+        Self {
+            seen_by,
+            user: platform::user(None),
+            host: platform::host(),
+            cwd: cwd.map(|cwd| cwd.to_string_lossy().into_owned()),
+            repository: found.remote,
+            branch: found.branch,
+            commit: found.commit,
+            dirty: found.dirty,
+            ..self
+        }
+    }
+
+    pub(crate) fn parse(entry: &Entry) -> Option<Self> {
+        serde_json::from_slice(&entry.marked()).ok()
+    }
+
+    /// What to add after the `earlier` entries, if this says anything new.
+    pub(crate) fn after(mut self, earlier: &[Entry]) -> Option<Self> {
+        let Some(last) = earlier.last() else { return Some(self) };
+        let has_gaps = earlier.iter().any(|entry| !entry.gaps().is_empty());
+        if has_gaps {
+            // Any of the rest may be what was erased.
+            let Self { agent, seen_by, commit, dirty, .. } = self;
+            self = Self { agent, seen_by, commit, dirty, ..Self::default() };
+        }
+        let last = Self::parse(last).map(|last| Self { time: 0, ..last });
+        let is_news = match self.seen_by {
+            // A subagent's file may have been found before its parent's.
+            SeenBy::Sweep => self.cwd.is_some() && last.is_some_and(|last| last.cwd.is_none()),
+            _ => last.as_ref() != Some(&self),
+        };
+        is_news.then_some(self)
+    }
+
+    pub(crate) fn line(&self) -> Result<Vec<u8>> {
+        json_line(&Self { time: ledger::to_seconds(SystemTime::now()), ..self.clone() })
+    }
+}
+
+pub(crate) fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let failed = |why| Error::new(crate::ErrorKind::InvalidInput, why);
+    let mut line = serde_json::to_vec(value).map_err(failed)?;
+    line.push(b'\n');
+    Ok(line)
+}

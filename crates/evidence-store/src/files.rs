@@ -1,0 +1,97 @@
+//! Durable changes to files and folders, and reads for which absence is an answer.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::platform;
+
+fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match outcome {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// Of a link itself, not of what it points to.
+pub(crate) fn metadata(path: &Path) -> Result<Option<Metadata>> {
+    if_present(path.symlink_metadata()).map_err(Error::on("look at", path))
+}
+
+pub(crate) fn exists(path: &Path) -> Result<bool> {
+    Ok(metadata(path)?.is_some())
+}
+
+pub(crate) fn open(path: &Path) -> Result<Option<File>> {
+    if_present(platform::open(path, File::options().read(true))).map_err(Error::on("open", path))
+}
+
+/// At most the first 64 MiB, which is more than any file that is read whole has.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    let Some(file) = open(path)? else { return Ok(None) };
+    let mut bytes = Vec::with_capacity(1024);
+    file.take(64 << 20).read_to_end(&mut bytes).map_err(Error::on("read", path))?;
+    Ok(Some(bytes))
+}
+
+/// The names in a folder, in no order. An absent folder has none.
+pub(crate) fn names(folder: &Path) -> Result<Vec<String>> {
+    let list = || {
+        let entries = if_present(fs::read_dir(folder))?.into_iter().flatten();
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    };
+    let names: io::Result<_> = list();
+    names.map_err(Error::on("list", folder))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub(crate) fn sync_parent(path: &Path) -> Result<()> {
+    platform::sync_folder(parent(path)).map_err(Error::on("sync", parent(path)))
+}
+
+/// With its parents, unless it is there.
+pub(crate) fn make_folder(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    make_folder(parent(path))?;
+    match platform::make_folder(path) {
+        Err(error) if !path.is_dir() => Err(Error::on("make the folder", path)(error)),
+        _ => sync_parent(path),
+    }
+}
+
+/// Empties or makes a file, and the folders above it.
+pub(crate) fn create(path: &Path) -> Result<File> {
+    make_folder(parent(path))?;
+    platform::open(path, File::options().write(true).create(true).truncate(true))
+        .map_err(Error::on("write", path))
+}
+
+/// Replaces a file, whole or not at all. The caller holds a lock, or writes what anyone else would.
+pub(crate) fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
+    let next = path.with_added_extension("new");
+    let mut file = create(&next)?;
+    file.write_all(bytes).and_then(|()| file.sync_all()).map_err(Error::on("write", &next))?;
+    rename(&next, path)
+}
+
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    make_folder(parent(to))?;
+    fs::rename(from, to).map_err(Error::on("move", from))?;
+    sync_parent(to)?;
+    if parent(from) == parent(to) { Ok(()) } else { sync_parent(from) }
+}
+
+/// Removes a file or a whole folder, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let Some(found) = metadata(path)? else { return Ok(()) };
+    let removed = if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    removed.map_err(Error::on("remove", path))?;
+    sync_parent(path)
+}

@@ -1,0 +1,84 @@
+//! The ids of stores and sessions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use evidence_digest::Sha256Digest;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::error::{Error, ErrorKind, Result};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) [u8; 16]);
+
+        impl $name {
+            pub(crate) fn random() -> Result<Self> {
+                let mut bytes = [0; 16];
+                let failed = |why| Error::new(ErrorKind::Io, format!("no random bytes: {why}"));
+                getrandom::fill(&mut bytes).map(|()| Self(bytes)).map_err(failed)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{:032x}", u128::from_be_bytes(self.0)))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                parse(text).map(Self)
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names a store. It prints and parses as 32 lower-case hex digits.
+    StoreId
+}
+
+id! {
+    /// Names a session in a store. It prints and parses as 32 lower-case hex digits.
+    SessionId
+}
+
+fn parse(text: &str) -> Result<[u8; 16]> {
+    let is_plain = text.len() == 32 && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    let number = u128::from_str_radix(text, 16).ok().filter(|_| is_plain);
+    let malformed = || Error::new(ErrorKind::InvalidInput, "an id is 32 lower-case hex digits");
+    number.map(u128::to_be_bytes).ok_or_else(malformed)
+}
+
+impl SessionId {
+    /// The ids under which an agent's session is kept: the first, then one more each time that the last
+    /// has failed its check or been erased. They are worked out, so that no index has to be trusted.
+    ///
+    /// All have one first byte, and so one lock.
+    pub(crate) fn series(store: StoreId, agent: &str, id: &str) -> impl Iterator<Item = Self> {
+        let digest = move |number: u64| {
+            Sha256Digest::of(format!("evidence/session/v1\n{store}\n{agent}\n{number}\n{id}").as_bytes())
+        };
+        let first_byte = digest(1).as_bytes()[0];
+        (1..).map(digest).map(move |digest| {
+            Self(std::array::from_fn(|at| if at == 0 { first_byte } else { digest.as_bytes()[at] }))
+        })
+    }
+}

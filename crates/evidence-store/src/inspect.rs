@@ -1,0 +1,172 @@
+//! Holds one session's files against what the ledger says of it. The caller holds its lock.
+//!
+//! The ledger is written before a change is put in place. So a crash leaves a whole copy that the ledger
+//! lists, in `staged/` or under `checkpoint.new`, and any other disagreement is tampering.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use evidence_bundle::{Bundle, Checkpoint, Contents, Verdict, VerifyOptions};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::layout::{Form, Layout};
+use crate::ledger::{self, History};
+use crate::{ErasedGap, Finding, FindingKind, SessionId, files};
+
+pub(crate) const NEXT_CHECKPOINT: &str = "checkpoint.new";
+
+#[derive(Debug)]
+pub(crate) enum Inspection {
+    Sound(Box<Sound>),
+    /// Files may be left, if the erasure was interrupted.
+    Erased,
+    Fails(Option<PathBuf>, Vec<Finding>),
+}
+
+/// A copy that is exactly what the ledger lists.
+#[derive(Debug)]
+pub(crate) struct Sound {
+    pub(crate) path: PathBuf,
+    pub(crate) form: Form,
+    pub(crate) progress: Progress,
+    pub(crate) verdict: Verdict,
+    pub(crate) contents: Contents,
+}
+
+/// How far the session's last change got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    InPlace,
+    Staged,
+    /// The latest checkpoint is still `checkpoint.new`.
+    Announced,
+}
+
+pub(crate) fn inspect(
+    layout: &Layout,
+    id: SessionId,
+    history: &History,
+    since: &[Checkpoint],
+) -> Result<Inspection> {
+    let fails = |path, kind, problem| Ok(Inspection::Fails(path, vec![Finding::new(kind, problem)]));
+    let forms = layout.forms(id)?;
+    let place = forms.first().map(|&form| layout.session(id, form));
+    if history.is_erased() {
+        if forms.is_empty() || files::exists(&layout.workroom(id))? {
+            return Ok(Inspection::Erased);
+        }
+        return fails(place, FindingKind::Unlisted, "it was erased, and has been put back");
+    }
+    let mut options = VerifyOptions::new().open_session(true);
+    for signer in &history.signers {
+        options = options.key(ledger::parse_key(signer)?);
+    }
+    let check = Check { history, options: since.iter().cloned().fold(options, VerifyOptions::since) };
+    let in_place = match forms[..] {
+        [] => fails(None, FindingKind::Missing, "the ledger lists it, and it is missing")?,
+        [form] => check.copy(layout.session(id, form), form, Progress::InPlace)?,
+        _ => return fails(place, FindingKind::Unlisted, "it is both open and closed"),
+    };
+    let Inspection::Fails(_, findings) = &in_place else { return Ok(in_place) };
+    if forms.is_empty() || findings.iter().all(|finding| *finding == erasure_undone()) {
+        for form in Form::BOTH {
+            let path = layout.staged(id, form);
+            if files::exists(&path)?
+                && let sound @ Inspection::Sound(_) = check.copy(path, form, Progress::Staged)?
+            {
+                return Ok(sound);
+            }
+        }
+    }
+    Ok(in_place)
+}
+
+fn erasure_undone() -> Finding {
+    Finding::new(FindingKind::Gap, "it shows pieces that were erased: an older copy has been put back")
+}
+
+struct Check<'a> {
+    history: &'a History,
+    options: VerifyOptions,
+}
+
+impl Check<'_> {
+    fn copy(&self, path: PathBuf, form: Form, mut progress: Progress) -> Result<Inspection> {
+        let is_plain = files::metadata(&path)?
+            .is_some_and(|it| if form == Form::Open { it.is_dir() } else { it.is_file() });
+        if !is_plain {
+            let finding = Finding::new(FindingKind::Damaged, "it is a link, or another kind of file");
+            return Ok(Inspection::Fails(Some(path), vec![finding]));
+        }
+        let bundle = Bundle::open(&path).map_err(Error::of_bundle)?;
+        let listed = self.history.turn.checkpoint.as_bytes();
+        let mut options = self.options.clone();
+        if form == Form::Open
+            && files::read(&path.join(NEXT_CHECKPOINT)).is_ok_and(|next| next.as_deref() == Some(listed))
+            && let Ok(Some(earlier)) = bundle.unverified_note()
+        {
+            progress = Progress::Announced;
+            options = options.next_turn(true).since(earlier.unverified().clone());
+        }
+        let verdict = match bundle.verify(&options).map_err(Error::of_bundle) {
+            // This release could read the ledger, and so whatever that lists.
+            Err(error) if error.kind() != ErrorKind::Io => {
+                return Ok(Inspection::Fails(Some(path), vec![Finding::new(FindingKind::Damaged, error)]));
+            }
+            verdict => verdict?,
+        };
+        let Some(contents) = verdict.contents().cloned() else {
+            let findings = verdict.findings().iter().map(|it| Finding::new(FindingKind::Damaged, it));
+            return Ok(Inspection::Fails(Some(path), findings.collect()));
+        };
+        let findings = if contents.note().as_str().as_bytes() == listed {
+            self.gap_findings(&contents)
+        } else {
+            vec![self.other_checkpoint(contents.checkpoint())?]
+        };
+        if !findings.is_empty() {
+            return Ok(Inspection::Fails(Some(path), findings));
+        }
+        Ok(Inspection::Sound(Box::new(Sound { path, form, progress, verdict, contents })))
+    }
+
+    fn other_checkpoint(&self, found: &Checkpoint) -> Result<Finding> {
+        let listed = self.history.turn.to_entry()?.checkpoint;
+        let (has, should) = (found.size(), listed.unverified().size());
+        let problem = match has.cmp(&should) {
+            _ if found.origin() != listed.unverified().origin() => {
+                format!("it was swapped: its checkpoint is of {}", found.origin())
+            }
+            Ordering::Less => format!("it was cut back: it has {has} pieces, and the ledger lists {should}"),
+            Ordering::Equal => "it was swapped: its checkpoint is not the one in the ledger".to_owned(),
+            Ordering::Greater => {
+                format!("it has {has} pieces, and the ledger lists only {should}: the ledger was cut back")
+            }
+        };
+        Ok(Finding::new(FindingKind::OtherCheckpoint, problem))
+    }
+
+    fn gap_findings(&self, contents: &Contents) -> Vec<Finding> {
+        let signed: BTreeSet<_> = self.history.gaps().collect();
+        let (mut present, mut findings) = (BTreeSet::new(), Vec::new());
+        for gap in contents.gaps() {
+            present.insert(ErasedGap::from(&gap));
+            if !signed.contains(&ErasedGap::from(&gap)) {
+                let (bytes, writer, seq) = (gap.bytes, gap.writer, gap.seq);
+                let problem = format!("{bytes} bytes of {writer}:{seq} are withheld, with no signed erasure");
+                findings.push(Finding::new(FindingKind::Gap, problem));
+            }
+        }
+        // A later erasure may have widened it.
+        let is_withheld = |gap: &ErasedGap| {
+            let nearest = present.range(..=ErasedGap { bytes: u64::MAX, ..*gap }).next_back();
+            nearest.is_some_and(|it| {
+                (it.writer, it.seq) == (gap.writer, gap.seq)
+                    && it.offset + it.bytes >= gap.offset.saturating_add(gap.bytes)
+            })
+        };
+        findings.extend((!signed.iter().all(is_withheld)).then(erasure_undone));
+        findings
+    }
+}

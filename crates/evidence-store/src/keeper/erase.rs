@@ -1,0 +1,98 @@
+//! Erases pieces or a whole session, on the record.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use evidence_bundle::Withholding;
+
+use super::Keeper;
+use super::slot::Slot;
+use crate::error::{Error, ErrorKind, Result};
+use crate::inspect::{Inspection, Sound};
+use crate::intake::Extent;
+use crate::layout::Form;
+use crate::ledger::NewEntry;
+use crate::{ErasedGap, Event, SessionId, failures, files};
+
+/// What to erase of a session.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Erasure {
+    /// These pieces. The session must be sound, and is closed.
+    Pieces(Withholding),
+    /// All of it, even if it fails its check. The ledger then says that it did.
+    Whole,
+    /// All of it, if it is sound and the agent last wrote to it before this time.
+    WholeIfOlderThan(SystemTime),
+}
+
+impl Keeper {
+    /// Erases for good, and signs a ledger entry that names what went. It tells whether there was anything.
+    ///
+    /// What was set aside or cached of the session goes too, as do the messages in the failure log. Later
+    /// captures leave out what was erased. The agent's own files, and copies made earlier, still hold it.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound), [`EvidenceFails`](ErrorKind::EvidenceFails), a [`Withholding`]
+    /// that cannot be met, or a failed write. After a failure, the next capture finishes an erasure that the
+    /// ledger has.
+    pub fn erase(&self, id: SessionId, erasure: &Erasure) -> Result<bool> {
+        let (_alone, slot) = (self.store.layout.lock_session(id)?, Slot { keeper: self, id });
+        let unknown = || Error::new(ErrorKind::NotFound, format_args!("the ledger lists no session {id}"));
+        let history = slot.history()?.ok_or_else(unknown)?;
+        let checkpoint = &history.turn.checkpoint;
+        match (slot.settle()?.ok_or_else(unknown)?, erasure) {
+            (Inspection::Erased, _) => Ok(false),
+            (_, Erasure::WholeIfOlderThan(time)) if history.written >= *time => Ok(false),
+            (Inspection::Sound(sound), Erasure::Pieces(what)) => slot.erase_pieces(*sound, what),
+            (Inspection::Sound(sound), _) => {
+                Extent::save(&self.store.layout, id, &sound.contents)?;
+                slot.erase_whole(checkpoint, false)
+            }
+            (Inspection::Fails(..), Erasure::Whole) => {
+                // It may have grown since an earlier erasure, and by how much is not known.
+                if !history.is_erased() {
+                    files::remove(&self.store.layout.extent(id))?;
+                }
+                slot.erase_whole(checkpoint, true)
+            }
+            (Inspection::Fails(_, findings), _) => Err(slot.fails(&findings, "")),
+        }
+    }
+}
+
+impl Slot<'_> {
+    fn erase_pieces(self, sound: Sound, what: &Withholding) -> Result<bool> {
+        let (store, mut contents) = (&self.keeper.store, sound.contents.clone());
+        let before: BTreeSet<_> = contents.gaps().map(|gap| ErasedGap::from(&gap)).collect();
+        contents.withhold(what).map_err(Error::of_bundle)?;
+        let after = contents.gaps().map(|gap| ErasedGap::from(&gap));
+        let gaps: Vec<_> = after.filter(|gap| !before.contains(gap)).collect();
+        let has_unsigned = !sound.verdict.unsigned().is_empty() || files::exists(&store.layout.aside(self.id))?;
+        if gaps.is_empty() && !has_unsigned {
+            return Ok(false);
+        }
+        self.stage(&contents, Form::Closed)?;
+        Extent::save(&store.layout, self.id, &sound.contents)?;
+        self.enter_erasure(contents.note().as_str(), Event::PiecesErased(gaps))?;
+        self.install(Form::Closed)?;
+        // The files that `contents` reads have been replaced.
+        store.refresh_summary(self.id, &self.sound()?.contents);
+        Ok(true)
+    }
+
+    fn erase_whole(self, checkpoint: &str, had_failed: bool) -> Result<bool> {
+        files::make_folder(&self.keeper.store.layout.workroom(self.id))?;
+        self.enter_erasure(checkpoint, Event::SessionErased { had_failed })?;
+        self.remove().map(|()| true)
+    }
+
+    /// The copies go first, so that none can outlast an erasure that the ledger has.
+    fn enter_erasure(self, checkpoint: &str, event: Event) -> Result<()> {
+        let Keeper { store, key } = self.keeper;
+        files::remove(&store.layout.aside(self.id))?;
+        files::remove(&store.layout.summary(self.id))?;
+        failures::forget_messages(store.path())?;
+        store.ledger.commit(&[NewEntry { session: self.id, checkpoint, event, written: None }], key, None)
+    }
+}

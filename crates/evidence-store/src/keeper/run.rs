@@ -1,0 +1,232 @@
+//! A live run: an agent's output, thinned and signed as it comes.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
+use std::{mem, panic};
+
+use event_projector::{Dialect, Kept, LineCounts, LineFilter};
+use evidence_bundle::{MAX_ENTRY_BYTES, OpenSession, Writer};
+use serde::{Deserialize, Serialize};
+use writer_log::LeafHash;
+
+use super::Keeper;
+use super::slot::Slot;
+use crate::context::{Context, SeenBy};
+use crate::error::{Error, Result};
+use crate::inspect::Inspection;
+use crate::intake::Turn;
+use crate::layout::Form;
+use crate::{SessionId, files, writers};
+
+/// Every turn adds an entry to the ledger, so output is gathered for this long after the last.
+const BETWEEN_TURNS: Duration = Duration::from_secs(1);
+/// With this much waiting to be stored, whoever gives more waits too.
+const WAITING_CHUNKS: usize = 256;
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// How a live run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "value", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// The command exited with this status.
+    ChildExited(i32),
+    /// This signal killed the command.
+    ChildKilled(i32),
+    /// This signal stopped the recording.
+    Signal(i32),
+    /// The command's output could not be read to its end.
+    InputFailed,
+}
+
+/// A run that is being recorded, from [`Keeper::start_run`]. One that is dropped has no ending.
+#[derive(Debug)]
+pub struct Run {
+    sender: SyncSender<Message>,
+    thread: JoinHandle<Result<RunSummary>>,
+}
+
+/// What a finished [`Run`] stored.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct RunSummary {
+    /// Its session.
+    pub session_id: SessionId,
+    /// The lines that were read, kept and thinned.
+    pub counts: LineCounts,
+}
+
+#[derive(Debug)]
+enum Message {
+    Output(Vec<u8>),
+    Flush,
+    End(Ending),
+}
+
+impl Keeper {
+    /// Notes the context of `command`, which the caller then starts in `cwd`. Nothing is stored before the
+    /// first call on the run. `on_failure` is told as soon as recording has had to stop.
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn start_run(&self, command: &[OsString], cwd: &Path, dialect: Dialect, on_failure: impl FnOnce(&Error) + Send + 'static) -> Result<Run> {
+        let mut context = Context::default().seen_now(SeenBy::Run, Some(cwd));
+        context.command = Some(command.iter().map(|it| it.to_string_lossy().into_owned()).collect());
+        let (keeper, (sender, messages)) = (self.clone(), mpsc::sync_channel(WAITING_CHUNKS));
+        let record = move || {
+            let mut recorder = Recorder {
+                turn: Turn::new(&keeper.store.layout, None),
+                id: SessionId::random()?,
+                writer: writers::named(writers::AGENT, 1)?,
+                filter: LineFilter::new(dialect),
+                line: Vec::new(),
+                open: None,
+                keeper,
+                context,
+            };
+            recorder.run(&messages)
+        };
+        let thread = thread::Builder::new().spawn(|| record().inspect_err(on_failure));
+        Ok(Run { sender, thread: thread.map_err(Error::on("start recording in", self.store.path()))? })
+    }
+}
+
+impl Run {
+    /// Takes the next output, cut anywhere. Its whole lines are signed within about a second.
+    pub fn record(&self, output: &[u8]) {
+        output.chunks(CHUNK_BYTES).for_each(|chunk| self.send(Message::Output(chunk.to_vec())));
+    }
+
+    /// Has everything signed without delay, also the snapshots that thinning holds back. It does not wait.
+    pub fn flush(&self) {
+        self.send(Message::Flush);
+    }
+
+    /// Signs the rest with the ending, and closes the session.
+    ///
+    /// # Errors
+    /// The one that stopped the recording. What was signed before it stays.
+    pub fn finish(self, ending: Ending) -> Result<RunSummary> {
+        self.send(Message::End(ending));
+        self.thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+    }
+
+    /// Nobody listens after a failure, which `finish` gives.
+    fn send(&self, message: Message) {
+        drop(self.sender.send(message));
+    }
+}
+
+struct Recorder {
+    keeper: Keeper,
+    context: Context,
+    id: SessionId,
+    writer: Writer,
+    filter: LineFilter,
+    line: Vec<u8>,
+    turn: Turn,
+    /// The session as our last turn left it, with the ledger's entry for that.
+    open: Option<(OpenSession, LeafHash)>,
+}
+
+impl Recorder {
+    fn run(&mut self, messages: &Receiver<Message>) -> Result<RunSummary> {
+        let Ok(first) = messages.recv() else { return Ok(self.summary()) };
+        self.turn.push_own(writers::CONTEXT, &self.context.line()?)?;
+        let (mut message, mut due) = (Ok(first), Instant::now());
+        loop {
+            match message {
+                Ok(Message::Output(bytes)) => self.take(&bytes)?,
+                Ok(Message::Flush) => {
+                    self.release_held()?;
+                    due = Instant::now();
+                }
+                Ok(Message::End(ending)) => return self.end(Some(ending)),
+                Err(RecvTimeoutError::Disconnected) => return self.end(None),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if !self.turn.is_empty() && Instant::now() >= due {
+                self.commit()?;
+                due = Instant::now() + BETWEEN_TURNS;
+            }
+            let wait = if self.turn.is_empty() { Duration::MAX } else { due - Instant::now() };
+            message = messages.recv_timeout(wait);
+        }
+    }
+
+    fn take(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let fits = &bytes[..bytes.len().min(MAX_ENTRY_BYTES - self.line.len())];
+            let length = memchr::memchr(b'\n', fits).map_or(fits.len(), |end| end + 1);
+            self.line.extend_from_slice(&bytes[..length]);
+            bytes = &bytes[length..];
+            if self.line.ends_with(b"\n") || self.line.len() == MAX_ENTRY_BYTES {
+                self.end_line()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_line(&mut self) -> Result<()> {
+        let line = mem::take(&mut self.line);
+        let kept = self.filter.push(&line);
+        self.keep(kept)
+    }
+
+    fn release_held(&mut self) -> Result<()> {
+        let held = self.filter.release_held();
+        self.keep(held)
+    }
+
+    fn keep(&mut self, lines: Kept<'_>) -> Result<()> {
+        lines.into_iter().try_for_each(|line| self.turn.push(&self.writer, &line, &[]))
+    }
+
+    fn end(&mut self, ending: Option<Ending>) -> Result<RunSummary> {
+        self.end_line()?;
+        self.release_held()?;
+        if ending.is_some() {
+            let mut context = self.context.clone().seen_now(SeenBy::Run, None);
+            (context.command, context.ending) = (None, ending);
+            self.turn.push_own(writers::CONTEXT, &context.line()?)?;
+        }
+        if !self.turn.is_empty() {
+            self.commit()?;
+        }
+        let (store, slot) = (&self.keeper.store, Slot { keeper: &self.keeper, id: self.id });
+        let (_alone, sound) = (store.layout.lock_session(self.id)?, slot.sound()?);
+        store.refresh_summary(self.id, &sound.contents);
+        slot.close(sound, &mut Vec::new()).map(|_| self.summary())
+    }
+
+    fn summary(&self) -> RunSummary {
+        RunSummary { session_id: self.id, counts: self.filter.counts() }
+    }
+
+    /// The lock is held only this long, so the session can be read, closed or erased between turns.
+    fn commit(&mut self) -> Result<()> {
+        let layout = &self.keeper.store.layout;
+        let turn = mem::replace(&mut self.turn, Turn::new(layout, None));
+        let (alone, slot) = (layout.lock_session(self.id)?, Slot { keeper: &self.keeper, id: self.id });
+        let latest = || slot.history().map(|history| history.map(|it| it.leaf));
+        let (entry, is_open) = (latest()?, files::exists(&layout.session(self.id, Form::Open))?);
+        let mut open = match self.open.take().filter(|(_, ours)| is_open && entry == Some(*ours)) {
+            Some((open, _)) => open,
+            None => match slot.settle()? {
+                None => return slot.begin(turn, SystemTime::now(), Form::Open).map(drop),
+                Some(Inspection::Sound(sound)) => slot.resume(*sound, &mut Vec::new())?,
+                Some(Inspection::Erased | Inspection::Fails(..)) => {
+                    drop(alone);
+                    (self.id, self.turn) = (SessionId::random()?, turn);
+                    return self.commit();
+                }
+            },
+        };
+        slot.append(&mut open, turn, SystemTime::now())?;
+        self.open = latest()?.map(|entry| (open, entry));
+        Ok(())
+    }
+}

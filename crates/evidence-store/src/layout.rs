@@ -1,0 +1,106 @@
+//! Where everything is in a store's folder, and its locks.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::{SessionId, files, platform};
+
+pub(crate) const FORMAT: &str = "format";
+pub(crate) const LEDGER: &str = "ledger.sqlite";
+pub(crate) const SIGNERS: &str = "signers";
+pub(crate) const OPEN: &str = "open";
+pub(crate) const CLOSED: &str = "closed";
+pub(crate) const STAGED: &str = "staged";
+pub(crate) const LOCKS: &str = "locks";
+pub(crate) const TIMESTAMPS: &str = "timestamps";
+pub(crate) const FAILURES: &str = "failures.log";
+const BUNDLE: &str = ".evidence";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Open,
+    Closed,
+}
+
+impl Form {
+    pub(crate) const BOTH: [Self; 2] = [Self::Open, Self::Closed];
+
+    pub(crate) fn folder(self) -> &'static str {
+        if self == Self::Open { OPEN } else { CLOSED }
+    }
+
+    /// The session that would have this name in that folder.
+    pub(crate) fn id_in(self, name: &str) -> Option<SessionId> {
+        if self == Self::Open { name } else { name.strip_suffix(BUNDLE)? }.parse().ok()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Layout(pub(crate) PathBuf);
+
+impl Layout {
+    pub(crate) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub(crate) fn session(&self, id: SessionId, form: Form) -> PathBuf {
+        let ending = if form == Form::Open { "" } else { BUNDLE };
+        self.join(format!("{}/{id}{ending}", form.folder()))
+    }
+
+    /// Where a session is written before the ledger lists it, or before it replaces its other form.
+    pub(crate) fn staged(&self, id: SessionId, form: Form) -> PathBuf {
+        match form {
+            Form::Open => self.workroom(id).join(OPEN),
+            Form::Closed => self.join(format!("{STAGED}/{id}{BUNDLE}")),
+        }
+    }
+
+    /// Holds a session's temporary files, so that they can be told from another's.
+    pub(crate) fn workroom(&self, id: SessionId) -> PathBuf {
+        self.join(format!("{STAGED}/{id}"))
+    }
+
+    pub(crate) fn aside(&self, id: SessionId) -> PathBuf {
+        self.join(format!("aside/{id}"))
+    }
+
+    pub(crate) fn extent(&self, id: SessionId) -> PathBuf {
+        self.join(format!("erased/{id}.json"))
+    }
+
+    pub(crate) fn cache(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.join("cache").join(name)
+    }
+
+    pub(crate) fn summary(&self, id: SessionId) -> PathBuf {
+        self.cache(format!("{id}.json"))
+    }
+
+    /// The forms that a session has in its proper place. More than one is a fault.
+    pub(crate) fn forms(&self, id: SessionId) -> Result<Vec<Form>> {
+        let present = |form| files::exists(&self.session(id, form)).map(|it| it.then_some(form));
+        Form::BOTH.into_iter().filter_map(|form| present(form).transpose()).collect()
+    }
+
+    /// Waits for the lock of this name. It is held until the file is dropped.
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+        let path = self.join(LOCKS).join(name);
+        files::make_folder(&self.join(LOCKS))?;
+        let file = platform::open(&path, File::options().write(true).create(true));
+        file.and_then(|file| file.lock().map(|()| file)).map_err(Error::on("lock", &path))
+    }
+
+    /// Sessions share 256 locks, so that no lock file ever has to be removed.
+    pub(crate) fn lock_session(&self, id: SessionId) -> Result<File> {
+        self.lock(&format!("{id:.2}"))
+    }
+
+    /// Waits until nobody is writing the session. It creates nothing: a copy may lack its lock files, and
+    /// its medium may have no locks.
+    pub(crate) fn share_session(&self, id: SessionId) -> Option<File> {
+        let file = files::open(&self.join(format!("{LOCKS}/{id:.2}"))).ok()??;
+        file.lock_shared().ok().map(|()| file)
+    }
+}
