@@ -274,8 +274,8 @@ impl Draft {
                 });
             }
         }
-        let is_repeat = matches!(self.window.place(key), Some(Place::Gone { content, .. })
-            if tool.input.is_empty() || content == self.key(tool.input.json()));
+        let is_repeat = matches!(self.window.place(key), Some(Place::Gone { content, output })
+            if tool.input.is_empty() || (stage == Stage::Growing && output.is_some()) || content == self.key(tool.input.json()));
         if !is_repeat || tool.id.is_empty() {
             let step = self.step(Kind::Tool, None, String::new());
             let step = Step { tool: Some(Box::new(tool)), ..step };

@@ -67,6 +67,14 @@ impl Window {
         self.places.get(key).copied()
     }
 
+    /// Keeps the digest of something that is only part of a step, and gives the one that it had.
+    pub(crate) fn remember(&mut self, key: Key, content: Key) -> Option<Key> {
+        match self.places.insert(key, Place::Gone { content, output: None })? {
+            Place::Gone { content, .. } => Some(content),
+            Place::Held(_) => None,
+        }
+    }
+
     pub(crate) fn get(&self, position: Position) -> Option<&Held> {
         self.held.get(position.checked_sub(self.first)?)
     }

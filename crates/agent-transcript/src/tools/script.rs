@@ -7,7 +7,7 @@ pub(crate) fn commands(script: &str) -> Vec<String> {
     let is_command = |before: &str| {
         let Some(name) = before.trim_end().strip_suffix(':') else { return false };
         let name = name.trim_end().trim_end_matches(['"', '\'']);
-        let word = name.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+        let word = name.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
         matches!(word, Some("cmd" | "command"))
     };
     literals(script).filter(|(before, _)| is_command(before)).map(|(_, text)| text).collect()

@@ -77,7 +77,7 @@ fn facts(session: &Body, draft: &mut Draft) {
 
 fn is_subagent(session: &Body) -> bool {
     !session.parent_thread_id.is_empty()
-        || session.source.json().to_lowercase().contains("\"subagent\"")
+        || session.source.json().to_ascii_lowercase().contains("\"subagent\"")
 }
 
 /// Reads a message in the user's role. Codex sends its own context in that role too.

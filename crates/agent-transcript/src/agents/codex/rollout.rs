@@ -130,10 +130,10 @@ impl Rollout {
         if item.call_id.is_empty() && &*item.status == "completed" {
             tool.outcome = Outcome::Ok;
         }
-        if name == "exec" && !draft.has_call(key) {
-            self.scripts.begin(key, &tool);
+        match name {
+            "exec" => self.scripts.begin(key, tool, draft),
+            _ => draft.call(key, tool, Stage::Whole),
         }
-        draft.call(key, tool, Stage::Whole);
     }
 
     fn event(&mut self, event: Body, draft: &mut Draft) {

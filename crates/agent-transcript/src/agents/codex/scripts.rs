@@ -16,6 +16,8 @@ const SCRIPTS_KEPT: usize = 16;
 struct Script {
     key: Key,
     is_running: bool,
+    /// It is replayed history, and so are its reports.
+    is_repeat: bool,
     /// Its commands that have not been reported. They come after those that have.
     planned: Vec<String>,
     reported: usize,
@@ -26,10 +28,14 @@ struct Script {
 pub(super) struct Scripts(VecDeque<Script>);
 
 impl Scripts {
-    pub(super) fn begin(&mut self, key: Key, tool: &Tool) {
+    pub(super) fn begin(&mut self, key: Key, tool: Tool, draft: &mut Draft) {
         self.0.truncate(SCRIPTS_KEPT - 1);
         let (planned, has_files) = (tool.commands.clone(), !tool.files.is_empty());
-        self.0.push_front(Script { key, is_running: true, planned, reported: 0, has_files });
+        let end = draft.window.end();
+        draft.call(key, tool, Stage::Whole);
+        let is_repeat = draft.window.end() == end;
+        let script = Script { key, is_running: true, is_repeat, planned, reported: 0, has_files };
+        self.0.push_front(script);
     }
 
     /// Takes a call's result. A script that prints nothing keeps what was reported.
@@ -54,6 +60,9 @@ impl Scripts {
             return draft.result(key, ending);
         };
         let script = &mut self.0[index];
+        if script.is_repeat {
+            return;
+        }
         draft.amend_call(script.key, |call, is_settled| {
             if let Some(command) = command {
                 // A template's text is not what ran.

@@ -6,7 +6,7 @@ use self::wire::{Info, Line, Part, Properties};
 use super::{Dialect, Marks, contains_any};
 use crate::draft::{Draft, Ending, Stage, Voice};
 use crate::json::{self, Raw, Text};
-use crate::recent::{Key, Recent};
+use crate::recent::Recent;
 use crate::summary::first;
 use crate::window::Position;
 use crate::{Kind, Outcome, Time, Topic};
@@ -35,8 +35,6 @@ pub(super) struct Opencode {
     /// The sessions of subagents.
     children: Recent<()>,
     messages: Recent<Message, 20_000>,
-    /// The digest of each part that has gone into a prompt.
-    prompt_parts: Recent<Key, 20_000>,
     reasoning_parts: Recent<(), 20_000>,
     was_removing: bool,
 }
@@ -231,7 +229,7 @@ impl Opencode {
         let (key, digest) = (draft.key((&*part.id, ())), draft.key(&*part.text));
         let prompt = draft.key((&*part.message_id, "prompt"));
         let is_begun = draft.window.place(prompt).is_some();
-        match self.prompt_parts.insert(key, digest) {
+        match draft.window.remember(draft.key((key, "in a prompt")), digest) {
             Some(known) if known == digest => draft.delta(prompt, Voice::Prompt, ""),
             None if draft.window.place(key).is_none() => {
                 draft.delta(prompt, Voice::Prompt, if is_begun { "\n" } else { "" });
@@ -244,6 +242,8 @@ impl Opencode {
     fn tool(&mut self, part: Part, draft: &mut Draft) {
         let state = part.state.0;
         draft.at(state.time.start);
+        // A pending call has no time of its own yet.
+        draft.time.take_if(|_| &*state.status == "pending");
         let stage = if &*state.status == "pending" { Stage::Growing } else { Stage::Whole };
         let key = draft.plain_call(
             part.call_id.given().unwrap_or(&part.id),

@@ -126,11 +126,11 @@ impl View for Terminal {
                     }
                 };
                 let is_prose = matches!(block.role, Role::Prose | Role::Aside);
-                let room =
-                    room.map(|it| if is_prose { it.min(WIDEST_PROSE) } else { it - lead.len() });
+                let room = room.map(|it| if is_prose { it.min(WIDEST_PROSE) } else { it - 2 });
+                let is_exact = matches!(block.role, Role::Command | Role::Diff);
                 let text = text.replace('\t', "    ");
-                for (index, row) in rows(&escape::line(&text), room, is_prose).enumerate() {
-                    let lead = if index == 0 { lead } else { &"  "[..lead.len()] };
+                for (index, row) in rows(&escape::line(&text), room, !is_exact).enumerate() {
+                    let lead = if index == 0 || lead.is_empty() { lead } else { "  " };
                     let row = format!(" {lead}{row}");
                     writeln!(out, "{bar}{}", out.paint.on(style, row.trim_end()))?;
                 }
@@ -155,7 +155,7 @@ fn look(role: Role, kind: Kind, index: usize, line: &str) -> (&'static str, Styl
         Role::Aside => ("", DIM),
         Role::Command => (if index == 0 { "$ " } else { "> " }, BOLD),
         Role::Input => ("  ", PLAIN),
-        Role::Output => ("  ", DIM),
+        Role::Output => (if index == 0 && kind == Kind::Tool { "→ " } else { "  " }, DIM),
         Role::Diff => (
             "  ",
             match line.chars().next() {
@@ -168,13 +168,13 @@ fn look(role: Role, kind: Kind, index: usize, line: &str) -> (&'static str, Styl
     }
 }
 
-/// Breaks a line into rows of at most `room` columns. Prose breaks at a space where it can.
-fn rows(line: &str, room: Option<usize>, is_prose: bool) -> impl Iterator<Item = &str> {
+/// Breaks a line into rows of at most `room` columns.
+fn rows(line: &str, room: Option<usize>, at_spaces: bool) -> impl Iterator<Item = &str> {
     let mut rest = Some(line);
     std::iter::from_fn(move || {
         let text = rest?;
         let (mut row, mut after) = room.map_or((text, ""), |room| split_at_width(text, room));
-        if is_prose && !after.is_empty() {
+        if at_spaces && !after.is_empty() {
             let space = if after.starts_with(' ') { Some(row.len()) } else { row.rfind(' ') };
             if let Some(space) = space.filter(|&space| space > 0) {
                 (row, after) = (&text[..space], &text[space + 1..]);
