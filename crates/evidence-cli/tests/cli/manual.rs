@@ -49,7 +49,9 @@ fn the_recipes() {
     stand_in_for(&scene, &["claude", "codex", "pi", "opencode", "curl"]);
     scene.write("reports/monday.txt", "all tests pass");
     bash(&scene, &script_of("recipes.md")).exits(0).says("a given checkpoint covers its first");
-    scene.run("export other-agent --key evidence.key.pub").gives(scene.run("export pi-run").exits(0).stdout());
+    scene
+        .run("export other-agent --key evidence.key.pub")
+        .gives(scene.run("export pi-run").exits(0).stdout());
 }
 
 #[test]

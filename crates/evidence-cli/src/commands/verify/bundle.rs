@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Requirements;
 use super::outcome::{Objection, Outcome};
 use crate::output::count;
-use crate::target::bundle::describe_gaps;
+use crate::target::bundle::{caveats, describe_gaps};
 
 const UNANCHORED: &[&str] = &[
     "warning: this bundle only agrees with itself. Anyone can make one, and sign it with a key of their own.",
@@ -37,7 +37,13 @@ pub(super) fn check(path: &Path, bundle: &Bundle, required: &Requirements) -> Re
         "sources_rewritten": null,
     });
     if let Some(contents) = verdict.contents() {
-        describe(contents, required, &mut outcome);
+        describe(contents, &mut outcome)?;
+        if required.strict && !required.allow_withheld && contents.gaps().next().is_some() {
+            let problem = "a part is withheld, which --strict accepts only with --allow-withheld";
+            outcome.find(Objection::Withheld, problem);
+        }
+        let stamped = required.stamps.check(contents.digest(), contents.timestamps());
+        outcome.date_and_name(stamped, &required.signers);
     }
     if let Some(key) = &outcome.signed_by {
         outcome.details.line(format_args!("  {}", required.describe_signer(key)));
@@ -46,21 +52,17 @@ pub(super) fn check(path: &Path, bundle: &Bundle, required: &Requirements) -> Re
     if verdict.is_verified() && required.since.is_empty() {
         outcome
             .details
-            .line("  later turns may exist; --since holds it against a newer checkpoint");
+            .line("  later turns may exist; only a newer checkpoint or a ledger can tell");
     }
     Ok(outcome)
 }
 
-fn describe(contents: &Contents, required: &Requirements, outcome: &mut Outcome) {
+pub(super) fn describe(contents: &Contents, outcome: &mut Outcome) -> Result<()> {
     if let Some(gaps) = describe_gaps(contents) {
         outcome.gaps.line(format_args!("  {gaps}"));
         outcome.gaps.list(contents.gaps().map(|gap| {
             format!("    {}, entry {}: {}", gap.writer, gap.seq, count(gap.bytes, "byte"))
         }));
-        if required.strict && !required.allow_withheld {
-            let problem = "a part is withheld, which --strict accepts only with --allow-withheld";
-            outcome.find(Objection::Withheld, problem);
-        }
     }
     outcome.details.line(format_args!("  session {}", contents.session_id()));
     let writers =
@@ -78,6 +80,10 @@ fn describe(contents: &Contents, required: &Requirements, outcome: &mut Outcome)
             .gaps()
             .map(|it| json!({"writer": it.writer.as_str(), "seq": it.seq, "bytes": it.bytes})),
     );
+    let facts = contents.facts()?;
+    outcome.caveats.extend(caveats(facts));
+    outcome.json["sources_rewritten"] = json!(facts.sources_rewritten);
+    Ok(())
 }
 
 fn kind_name(kind: FindingKind) -> &'static str {

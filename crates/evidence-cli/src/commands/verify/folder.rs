@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use audit_pack::Unlisted;
-use evidence_digest::PrefixedSha256;
+use evidence_digest::{PrefixedSha256, Sha256Digest};
 use evidence_session::{EarlierSeal, FindingKind, Input, Run, Verdict, VerifyOptions};
 use serde_json::{Value, json};
 
@@ -36,7 +36,9 @@ pub(super) fn check(folder: &Path, required: &Requirements) -> Result<Outcome> {
         path: finding.path().map(|path| path.to_string_lossy().into_owned()),
         writer: finding.writer().cloned(),
     };
-    Ok(Outcome {
+    // Without a pack the folder has failed or is not sealed, whatever a stamp is of.
+    let stamped = required.stamps.check(verdict.pack_digest.unwrap_or(Sha256Digest::of(b"")), []);
+    let mut outcome = Outcome {
         is_sealed: verdict.files.is_some(),
         findings: verdict.findings.iter().map(finding).collect(),
         details: describe(&verdict, required),
@@ -44,7 +46,9 @@ pub(super) fn check(folder: &Path, required: &Requirements) -> Result<Outcome> {
         json: to_json(&verdict),
         signed_by: verdict.signed_by,
         ..Outcome::new(folder, verdict.anchor, UNANCHORED)
-    })
+    };
+    outcome.date_and_name(stamped, &required.signers);
+    Ok(outcome)
 }
 
 fn describe(verdict: &Verdict, required: &Requirements) -> Report {

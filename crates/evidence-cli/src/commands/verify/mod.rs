@@ -13,7 +13,8 @@ use writer_log::Checkpoint;
 
 pub(super) use self::folder::found_path;
 use self::outcome::Outcome;
-use crate::anchors::{AnchorArgs, Anchors};
+use super::timestamp::{StampArgs, StampCheck};
+use crate::anchors::{AnchorArgs, Anchors, Signers};
 use crate::exit::Exit;
 use crate::output::{self, Data, Report, count};
 use crate::target::{self, Place};
@@ -48,6 +49,8 @@ pub(crate) struct Args {
     /// With --strict, accept a bundle from which something is withheld
     #[arg(long)]
     allow_withheld: bool,
+    #[command(flatten)]
+    stamps: StampArgs,
     /// Report as JSON; with several targets, one verdict a line
     #[arg(long)]
     json: bool,
@@ -56,6 +59,8 @@ pub(crate) struct Args {
 /// What every target is held against.
 struct Requirements {
     anchors: Anchors,
+    signers: Signers,
+    stamps: StampCheck,
     since: Vec<Checkpoint>,
     pack: Option<PathBuf>,
     strict: bool,
@@ -92,8 +97,11 @@ impl Args {
         let since =
             self.since.iter().map(|path| Ok(notes::read_checkpoint(path)?.unverified().clone()));
         let mut places: Vec<_> = self.targets.iter().flat_map(|target| self.find(target)).collect();
+        let (anchors, signers) = self.anchors.load_for_any_time()?;
         let required = Requirements {
-            anchors: self.anchors.load()?,
+            anchors,
+            signers,
+            stamps: self.stamps.load()?,
             since: since.collect::<Result<_>>()?,
             pack: self.pack.clone(),
             strict: self.strict,

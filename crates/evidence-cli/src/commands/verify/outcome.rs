@@ -1,11 +1,15 @@
 //! One target's verdict, whatever kind of target it is.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use audit_pack::PublicKey;
 use evidence_session::{Anchor, Writer};
+use evidence_timestamp::StampTime;
 use serde_json::{Value, json};
 
+use crate::anchors::Signers;
+use crate::commands::timestamp::Stamped;
 use crate::exit::Exit;
 use crate::output::Report;
 
@@ -22,6 +26,9 @@ pub(super) struct Finding {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Objection {
     Withheld,
+    Timestamp,
+    /// `--signers` does not allow the key at that time.
+    Signer,
 }
 
 pub(super) struct Outcome {
@@ -32,6 +39,9 @@ pub(super) struct Outcome {
     pub(super) anchor: Anchor,
     /// The key under which the signature is valid, trusted or not.
     pub(super) signed_by: Option<PublicKey>,
+    /// Whom `--signers` knows that key as.
+    pub(super) signer: Option<String>,
+    pub(super) existed_by: Option<StampTime>,
     /// What is missing although it holds. It comes first.
     pub(super) gaps: Report,
     pub(super) details: Report,
@@ -45,7 +55,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub(super) fn new(target: &Path, anchor: Anchor, unanchored: &'static [&'static str]) -> Self {
-        let (findings, signed_by, gaps, details, caveats) = Default::default();
+        let (findings, signed_by, signer, existed_by, gaps, details, caveats) = Default::default();
         let (target, is_sealed, json) = (target.to_owned(), true, json!({}));
         Self {
             target,
@@ -53,6 +63,8 @@ impl Outcome {
             findings,
             anchor,
             signed_by,
+            signer,
+            existed_by,
             gaps,
             details,
             caveats,
@@ -64,6 +76,24 @@ impl Outcome {
     pub(super) fn find(&mut self, kind: impl serde::Serialize, message: impl ToString) {
         let (kind, message) = (json!(kind), message.to_string());
         self.findings.push(Finding { kind, message, path: None, writer: None });
+    }
+
+    /// Takes in what the time stamps say, and then judges the signer as of that time, or else as of now.
+    pub(super) fn date_and_name(&mut self, stamped: Stamped, signers: &Signers) {
+        stamped.findings.iter().for_each(|problem| self.find(Objection::Timestamp, problem));
+        self.caveats.extend(stamped.notes);
+        self.existed_by = stamped.existed_by;
+        let time = self.existed_by.map_or_else(SystemTime::now, Into::into);
+        match self.signed_by.as_ref().map(|key| signers.name(key, time)) {
+            Some(Ok(name)) => self.signer = name.map(str::to_owned),
+            // A key that is not listed at all has been found out already.
+            Some(Err(why)) if self.findings.is_empty() => self.find(Objection::Signer, why),
+            _ => {}
+        }
+    }
+
+    fn holds(&self) -> bool {
+        self.exit() == Exit::Holds
     }
 
     pub(super) fn exit(&self) -> Exit {
@@ -90,7 +120,10 @@ impl Outcome {
             ([first, rest @ ..], _) => format!("{}; and {} more", first.message, rest.len()),
             _ if !self.is_sealed => return self.headline(),
             ([], Some(key)) if self.anchor == Anchor::Signature => {
-                format!("signed by {}", key.fingerprint())
+                format!(
+                    "signed by {}",
+                    self.signer.clone().unwrap_or(key.fingerprint().to_string())
+                )
             }
             _ => format!("anchor: {}", json!(self.anchor).as_str().unwrap_or_default()),
         };
@@ -106,6 +139,12 @@ impl Outcome {
         report.list(self.findings.iter().map(|finding| format!("  ! {}", finding.message)));
         report.append(&self.details);
         self.caveats.iter().for_each(|caveat| report.line(format_args!("warning: {caveat}")));
+        if let Some(time) = self.existed_by.filter(|_| self.holds()) {
+            report.line(format_args!("existed by {time}, as a trusted time stamp says"));
+        }
+        if let Some(name) = self.signer.as_ref().filter(|_| self.holds()) {
+            report.line(format_args!("signer: {name}"));
+        }
         let anchor: &[&str] = match (self.exit(), self.anchor) {
             (Exit::Fails, _) => &[],
             (Exit::Holds, Anchor::Signature) => &["anchor: signature, by the key that you gave"],
@@ -125,7 +164,10 @@ impl Outcome {
 
     pub(super) fn to_json(&self) -> Value {
         let mut json = self.json.clone();
-        json["verified"] = json!(self.exit() == Exit::Holds);
+        json["verified"] = json!(self.holds());
+        json["signer"] = json!(self.signer.as_ref().filter(|_| self.holds()));
+        json["existed_by"] =
+            json!(self.existed_by.filter(|_| self.holds()).map(|it| it.to_string()));
         json["anchor"] = json!(self.anchor);
         json["findings"] = json!(self.findings);
         json["signed_by"] = json!(self.signed_by.as_ref().map(|key| key.fingerprint().to_string()));
