@@ -76,6 +76,15 @@ fn source(writer: &str) -> &str {
     }
 }
 
+/// Agents trim a streamed text, and join its parts, when they give it whole.
+fn continues(text: &str, start: &str) -> bool {
+    let mut rest = text;
+    text.starts_with(start)
+        || start.chars().filter(|it| !it.is_ascii_whitespace()).all(|expected| {
+            rest.trim_ascii_start().strip_prefix(expected).map(|after| rest = after).is_some()
+        })
+}
+
 type Usage = Recent<Tokens, 25_000>;
 
 impl Draft {
@@ -213,7 +222,7 @@ impl Draft {
     pub(crate) fn snapshot(&mut self, key: Key, voice: Voice, text: String, stage: Stage) {
         if let Some((position, held)) = self.held(key) {
             let known = held.step.text.as_str();
-            let has_grown = held.is_growing && text.trim_start().starts_with(known.trim());
+            let has_grown = held.is_growing && continues(&text, known);
             if has_grown || text.is_empty() || known == text {
                 return self.amend(position, |held| {
                     if has_grown {

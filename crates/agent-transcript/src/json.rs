@@ -151,19 +151,23 @@ impl<'a, B> Content<'a, B> {
 pub(crate) struct Words<'a> {
     r#type: Text<'a>,
     text: Option<Text<'a>>,
+    content: Text<'a>,
 }
 
 impl<'a> From<Cow<'a, str>> for Words<'a> {
     fn from(text: Cow<'a, str>) -> Self {
-        Self { r#type: Text::default(), text: Some(Text(text)) }
+        Self { text: Some(Text(text)), ..Self::default() }
     }
 }
 
 impl<'a> Content<'a, Words<'a>> {
     /// Each block's text. One that has none, such as an image, is named in brackets.
     pub(crate) fn texts(self) -> impl Iterator<Item = Cow<'a, str>> {
-        let text =
-            |block: Words<'a>| block.text.map_or_else(|| placeholder(&block.r#type), |it| it.0);
+        let text = |block: Words<'a>| match block.text {
+            Some(text) => text.0,
+            None if block.content.is_empty() => placeholder(&block.r#type),
+            None => block.content.0,
+        };
         self.blocks().into_iter().map(text)
     }
 

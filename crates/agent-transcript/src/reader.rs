@@ -1,6 +1,5 @@
 //! Entries in, steps out.
 
-use std::collections::HashSet;
 use std::io::{self, BufRead};
 
 use serde::Deserialize;
@@ -9,7 +8,7 @@ use crate::agents::Agents;
 use crate::draft::{Draft, Voice};
 use crate::json::{self, Text};
 use crate::lines::{GAP, Lines, Record, mend_surrogates};
-use crate::recent::Key;
+use crate::recent::{Key, Recent};
 use crate::summary::first;
 use crate::window::Window;
 use crate::{Step, Summary, Topic};
@@ -48,7 +47,7 @@ pub struct Reader {
     lines: Lines,
     records: Records,
     ready: Vec<Step>,
-    files: HashSet<Key>,
+    files: Recent<()>,
 }
 
 /// Steps, and the summary of their session.
@@ -127,8 +126,7 @@ impl Reader {
     /// Returns the steps that [`push`](Self::push) has not, and the summary of them all.
     pub fn finish(mut self) -> Transcript {
         self.end_writer(Window::pop);
-        let summary = Summary { files: self.files.len() as u64, ..self.records.draft.summary };
-        Transcript { steps: self.ready, summary }
+        Transcript { steps: self.ready, summary: self.records.draft.summary }
     }
 
     fn end_writer(&mut self, take: fn(&mut Window) -> Option<Step>) {
@@ -143,7 +141,9 @@ impl Reader {
         draft.summary.count(&step);
         if let Some(tool) = &step.tool {
             draft.earlier_calls.insert(draft.call_key(&tool.id), ());
-            self.files.extend(tool.files.iter().map(|path| draft.key(path)));
+            for path in &tool.files {
+                draft.summary.files += u64::from(self.files.insert(draft.key(path), ()).is_none());
+            }
         }
         self.ready.push(step);
     }

@@ -122,8 +122,9 @@ impl Window {
         let oldest = self.held.front()?;
         let is_waiting = oldest.step.tool.is_some() && !oldest.is_settled;
         let limit = if is_waiting { HELD_FOR_A_RESULT } else { HELD };
-        // The newest step stays, however large: its result or its next delta is still to come.
-        if self.weight <= limit || (self.held.len() == 1 && self.weight <= 4 * limit) {
+        // A call in one huge line stays for its result.
+        let is_one_call = is_waiting && self.held.len() == 1 && oldest.step.seqs.len() < 1000;
+        if self.weight <= limit || is_one_call {
             return None;
         }
         self.retire()

@@ -28,7 +28,11 @@ impl Input {
     /// The input for a person to read, with its strings decoded: a string as it is, and an object
     /// as a line of `name: value` for each member, in the model's order.
     pub fn text(&self) -> String {
-        Self::describe(Raw(Some(&self.0)))
+        Self::describe(self.raw())
+    }
+
+    pub(super) fn raw(&self) -> Raw<'_> {
+        Raw(Some(&self.0))
     }
 
     pub(crate) fn describe(value: Raw) -> String {
@@ -105,7 +109,7 @@ fn describe(value: Raw, name: &str, depth: usize, text: &mut String) {
 
 /// An object's members in their order, which a map would lose.
 #[derive(Default)]
-struct Members<'a>(Vec<(Text<'a>, Raw<'a>)>);
+pub(super) struct Members<'a>(pub(super) Vec<(Text<'a>, Raw<'a>)>);
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::input::Members;
 use crate::Outcome;
 use crate::draft::Ending;
-use crate::json::{self, Object, Raw, Text};
+use crate::json::{Object, Raw, Text};
 pub use input::Input;
 
 /// A call of a tool, joined with its result.
@@ -107,29 +108,44 @@ impl Family {
     }
 }
 
-/// The arguments of those tools, under each agent's names for them. They stay unparsed, because a
-/// path is wanted far more often than the text beside it.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+/// The arguments of those tools. They stay unparsed, because a path is wanted far more often than
+/// the text beside it.
+#[derive(Default)]
 struct Arguments<'a> {
     command: Raw<'a>,
     cmd: Raw<'a>,
-    #[serde(alias = "filePath", alias = "notebook_path")]
     file_path: Text<'a>,
     path: Text<'a>,
-    #[serde(alias = "new_source")]
     content: Raw<'a>,
-    #[serde(alias = "oldString", alias = "oldText")]
     old_string: Raw<'a>,
-    #[serde(alias = "newString", alias = "newText")]
     new_string: Raw<'a>,
     edits: Raw<'a>,
-    #[serde(alias = "patchText", alias = "input")]
     patch: Text<'a>,
     changes: Raw<'a>,
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    /// Not derived: a model that repeats a name must not be able to hide its command by that.
+    fn read(input: Raw<'a>) -> Self {
+        let mut it = Self::default();
+        for (name, value) in input.parse::<Members>().0 {
+            match &*name {
+                "command" => it.command = value,
+                "cmd" => it.cmd = value,
+                "file_path" | "filePath" | "notebook_path" => it.file_path = value.parse(),
+                "path" => it.path = value.parse(),
+                "content" | "new_source" => it.content = value,
+                "old_string" | "oldString" | "oldText" => it.old_string = value,
+                "new_string" | "newString" | "newText" => it.new_string = value,
+                "edits" => it.edits = value,
+                "patch" | "patchText" | "input" => it.patch = value.parse(),
+                "changes" => it.changes = value,
+                _ => {}
+            }
+        }
+        it
+    }
+
     fn path(&self) -> Option<&str> {
         self.file_path.given().or(self.path.given())
     }
@@ -228,12 +244,13 @@ impl Tool {
     }
 
     fn arguments(&self) -> Arguments<'_> {
-        json::object(self.input.json()).unwrap_or_default()
+        Arguments::read(self.input.raw())
     }
 
     fn command(&self) -> shell::Command {
         let arguments = self.arguments();
-        let command = if arguments.cmd.is_set() { arguments.cmd } else { arguments.command };
+        let is_cmd = self.name == "exec_command" && arguments.cmd.is_set();
+        let command = if is_cmd { arguments.cmd } else { arguments.command };
         // Only Codex's reports have the shell's own arguments inside a string.
         shell::Command::read(command, self.name == "command_execution")
     }
@@ -250,8 +267,8 @@ impl Tool {
         let arguments = self.arguments();
         match Family::of(&self.name) {
             Family::File => {
-                let several = arguments.edits.parse::<Vec<Object<Arguments>>>();
-                let changes = several.iter().filter_map(|edit| edit.change());
+                let several = arguments.edits.parse::<Vec<Raw>>();
+                let changes = several.into_iter().filter_map(|edit| Arguments::read(edit).change());
                 let Some(path) = arguments.path() else { return Vec::new() };
                 changes.chain(arguments.change()).map(|change| Edit::new(path, change)).collect()
             }

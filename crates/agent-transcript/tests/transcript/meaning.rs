@@ -151,3 +151,23 @@ fn a_summary_has_the_sessions_facts_and_survives_storing() {
         assert_eq!(serde_json::from_str::<Summary>(&stored).unwrap(), summary);
     }
 }
+
+#[test]
+fn a_repeated_name_hides_no_call() {
+    let line = call("a", "ls").replace(r#""ls""#, r#""ls","cmd":"pwd","command":"rm x""#);
+    assert_eq!(tools(&read(&line).steps)[0].commands, ["rm x"]);
+    let search = r#"{"type":"item.completed","item":{"id":"item_1","type":"web_search","id":"ws","query":"q"}}"#;
+    assert_eq!(tools(&read(search).steps)[0].input.text(), "query: q");
+}
+
+#[test]
+fn deltas_give_way_to_their_whole_text_however_it_is_spaced() {
+    let delta = |text| {
+        format!(
+            r#"{{"method":"item/reasoning/summaryTextDelta","params":{{"itemId":"r","delta":"{text}"}}}}"#
+        )
+    };
+    let whole = r#"{"method":"item/completed","params":{"item":{"type":"reasoning","id":"r","summary":["One.","Two."]}}}"#;
+    let steps = read(&[&delta("One."), &delta("Two. "), whole].join("\n")).steps;
+    assert_eq!(texts(&steps, Kind::Reasoning), ["One.\nTwo."]);
+}

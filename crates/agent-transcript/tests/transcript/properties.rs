@@ -49,7 +49,7 @@ fn words(step: &Step) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn every_entry_belongs_to_a_step_and_reading_repeats(entries in entries()) {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::value::RawValue;
+
 use super::wire::{Body, Item, Usage};
 use super::{facts, is_subagent, user_message};
 use crate::draft::{Draft, Ending, Stage, Voice};
@@ -79,7 +81,16 @@ impl Live {
     }
 
     fn item(&mut self, item: Raw, stage: Stage, draft: &mut Draft) -> Option<()> {
-        let item: Item = json::object(item.json())?;
+        // A web search has `id` twice, which only a map will take.
+        let mended;
+        let item: Item = match json::object(item.json()) {
+            Some(item) => item,
+            None => {
+                mended =
+                    Input::from_value(&json::object::<BTreeMap<String, &RawValue>>(item.json())?);
+                json::object(mended.json())?
+            }
+        };
         let key = self.key(&item.id, draft);
         let (voice, text) = match &*item.r#type {
             "userMessage" => {

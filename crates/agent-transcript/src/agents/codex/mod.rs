@@ -103,12 +103,15 @@ fn injected(text: &str) -> Option<Topic> {
     const CONTEXT: &[&str] = &[
         "<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>",
         "<skill>", "<permissions instructions>", "<recommended_plugins>", "<goal_context>",
-        "<codex_internal_context", "<hook_prompt",
+        "<codex_internal_context", "<hook_prompt", "Warning: apply_patch was requested via",
+        "Warning: The maximum number of unified exec processes",
     ];
     if starts_with_any(text, CONTEXT) {
         Some(Topic::Context)
     } else if starts_with_any(text, &["<user_shell_command>", "<user_action>"]) {
         Some(Topic::Command)
+    } else if starts_with_any(text, &["Another language model started to solve this problem"]) {
+        Some(Topic::Compaction)
     } else {
         starts_with_any(text, &["<subagent_notification>"]).then_some(Topic::Notice)
     }
