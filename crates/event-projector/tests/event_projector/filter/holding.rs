@@ -156,3 +156,9 @@ fn a_filter_can_move_to_another_thread() {
     let mut filter = LineFilter::default();
     assert_eq!(std::thread::spawn(move || filter.push(b"{}\n").len()).join().unwrap(), 1);
 }
+
+#[test]
+fn a_line_that_extends_an_earlier_snapshot_but_not_the_held_one_releases_it() {
+    let texts = ["12345678", "12345678a", "12345678ab", "12345678abc", "12345678aXYZ"];
+    check(&texts.map(|text| item("i", text)), &[0, 3, 4]);
+}

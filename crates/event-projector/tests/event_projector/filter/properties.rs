@@ -175,11 +175,12 @@ proptest! {
             prop::bool::weighted(0.05),
         ), 1..24)
     ) {
-        let mut text = "x".repeat(40);
+        let (mut text, mut settled) = ("x".repeat(40), 40);
         let alike: Vec<_> = (0..).zip(steps).map(|(time, (piece, delta, flag, rewritten))| {
             if rewritten {
-                text.insert(0, 'y');
+                text.truncate(settled);
             }
+            settled = text.len();
             text += piece;
             let (delta, part) = (delta.unwrap_or(piece), format!(r#""id":"p","sessionID":"s","text":"{text}""#));
             format!(r#"{{"type":"message.part.updated","properties":{{"delta":"{delta}","flag":{flag},"part":{{{part}}},"time":{time}}}}}"#) + "\n"
