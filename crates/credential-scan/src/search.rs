@@ -134,8 +134,9 @@ impl<'a> Search<'a> {
     /// of the same secret.
     #[must_use]
     pub fn finish(mut self) -> Vec<Found> {
-        for message in mem::take(&mut self.messages) {
-            self.search_joined(&message.joined);
+        let messages = mem::take(&mut self.messages).into_iter().map(|message| message.joined);
+        for joined in messages.chain([mem::take(&mut self.line)]) {
+            self.search_joined(&joined);
         }
         self.found.sort_by_key(|it| (it.record, it.range.start, usize::MAX - it.range.end));
         self.found.dedup_by(|next, kept| {
@@ -153,17 +154,19 @@ impl<'a> Search<'a> {
     }
 
     fn follow_line(&mut self, record: u64, text: &[u8]) {
-        let mut line = mem::take(&mut self.line);
-        let mut taken = 0;
-        if !line.text.is_empty() {
-            taken = text.len().min(OVERLAP_BYTES);
-            line.push(record, text, 0..taken);
-            self.search_joined(&line);
+        let goes_on = !text.ends_with(b"\n");
+        if self.line.text.is_empty() && !goes_on {
+            return;
         }
-        if !text.ends_with(b"\n") {
-            self.line = if taken == text.len() { line.overlap() } else { Joined::default() };
-            if taken < text.len() {
-                self.line.push(record, text, text.len().saturating_sub(OVERLAP_BYTES)..text.len());
+        let is_long = text.len() > OVERLAP_BYTES;
+        self.line.push(record, text, 0..text.len().min(OVERLAP_BYTES));
+        if !goes_on || is_long || self.line.text.len() > BATCH_BYTES {
+            let line = mem::take(&mut self.line);
+            self.search_joined(&line);
+            if goes_on && is_long {
+                self.line.push(record, text, text.len() - OVERLAP_BYTES..text.len());
+            } else if goes_on {
+                self.line = line.overlap();
             }
         }
     }

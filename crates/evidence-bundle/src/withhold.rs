@@ -1,6 +1,6 @@
 //! Leaving pieces out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use credential_scan::{Found, KnownSecrets, Scanner, Secret};
 use evidence_digest::Sha256Digest;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::table::Chain;
 use crate::survey::{self, Replay, Survey, Visitor};
 use crate::{Contents, Entry, Gap, Writer};
 
@@ -145,10 +146,9 @@ impl Contents {
             }
         }
 
-        let is_found =
-            |text: &Secret| survey.0.values().flatten().any(|found| found.secret == *text);
+        let found: HashSet<_> = survey.0.values().flatten().map(|found| &found.secret).collect();
         let texts_not_found =
-            (0..what.texts.len()).filter(|&at| !is_found(&what.texts[at])).collect();
+            (0..what.texts.len()).filter(|&at| !found.contains(&what.texts[at])).collect();
         let by_writer = survey.0.into_iter();
         let secrets =
             by_writer.flat_map(|(writer, all)| all.into_iter().map(move |it| (writer.clone(), it)));
@@ -156,16 +156,19 @@ impl Contents {
     }
 
     /// Gives the new gaps.
-    fn apply(&mut self, chosen: Choice) -> Vec<Gap> {
+    fn apply(&mut self, mut chosen: Choice) -> Vec<Gap> {
         let mut gaps = Vec::<Gap>::new();
         let chains = Arc::make_mut(&mut self.table).chains.iter_mut();
         for (writer, chain) in chains {
-            let Some(commitments) = chosen.0.get(writer) else { continue };
+            let Some(mut commitments) = chosen.0.remove(writer) else { continue };
+            commitments.append(&mut chain.commitments);
+            commitments.sort_unstable();
+            commitments.dedup();
+            chain.commitments = commitments;
             let (mut seq, mut offset) = (1, 0);
             for (index, piece) in chain.pieces.iter_mut().enumerate() {
-                if let Some(&commitment) = commitments.get(&index) {
+                if !piece.is_withheld() && Chain::withheld(&chain.commitments, index).is_some() {
                     piece.withhold();
-                    chain.commitments.insert(index, commitment);
                     match gaps.last_mut() {
                         Some(gap)
                             if (&gap.writer, gap.seq, gap.offset + gap.bytes)
@@ -191,7 +194,7 @@ impl Contents {
 
 /// Shown pieces that are to go, with their commitments, by their place among their writer's.
 #[derive(Default)]
-struct Choice(BTreeMap<Writer, BTreeMap<usize, Sha256Digest>>);
+struct Choice(BTreeMap<Writer, Vec<(usize, Sha256Digest)>>);
 
 impl Choice {
     /// Takes the entry's pieces that touch any of `ranges`. Gives the place of the next entry's first.
@@ -216,7 +219,7 @@ impl Choice {
                 (bytes, shown) = shown.split_at(end - start);
                 if reach > start {
                     let commitment = piece.hasher().update(bytes).digest();
-                    self.0.entry(entry.writer().clone()).or_default().insert(index, commitment);
+                    self.0.entry(entry.writer().clone()).or_default().push((index, commitment));
                 }
             }
             (index, start) = (index + 1, end);

@@ -75,7 +75,9 @@ pub(super) fn after_label(text: &[u8], word: Range<usize>) -> Option<Hit> {
         quote.map_or_else(|| value::unquoted(text, start), |quote| quote.value(text, start));
     let (value, after) = (&text[range.clone()], &text[range.end..]);
     // After such a mark, the quote closed a string, and opened none.
-    let is_outside = quote.is_some() && value.first().is_some_and(|it| b",:;)]} +".contains(it));
+    let is_outside = quote.is_some()
+        && !value::is_generated(value)
+        && value.first().is_some_and(|it| b",:;)]} +".contains(it));
     if is_outside || value::is_stand_in(value) || quote.is_none() && value::is_code(value, after) {
         return None;
     }

@@ -122,7 +122,10 @@ impl Scanner {
                     let named = names.find_map(|name| Some((name, captures.name(name)?)));
                     let (kind, found) = named.or(captures.get(0).map(|whole| ("custom", whole)))?;
                     let secret = Secret::detected(kind, "", found.as_bytes());
-                    (!found.is_empty()).then(|| (secret, found.range()))
+                    // Where a value has already been taken out, a mark or zeros stand for it.
+                    let is_gone = found.as_bytes() == b"[withheld]"
+                        || found.as_bytes().iter().all(|&byte| byte == 0);
+                    (!is_gone).then(|| (secret, found.range()))
                 };
                 pattern.captures_iter(text).filter_map(hit).collect::<Vec<_>>()
             };

@@ -99,12 +99,19 @@ pub(super) fn unquoted(text: &[u8], start: usize) -> Range<usize> {
     start..end - trailing.count()
 }
 
+/// In any case, and near the start, which bounds the work on a long value.
 pub(super) fn contains(text: &[u8], part: &str) -> bool {
-    text.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
+    text.windows(part.len()).take(256).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
 }
 
 pub(super) fn is_any_of(text: &[u8], words: &str) -> bool {
     words.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// As a password manager makes them, so that a bracket or a comma in it is no sign of code.
+pub(super) fn is_generated(value: &[u8]) -> bool {
+    let classes = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
+    value.len() >= 10 && !value.contains(&b' ') && classes.iter().all(|is| value.iter().any(is))
 }
 
 /// It has the form of a token, with the token left out.
@@ -119,7 +126,8 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
     let is_words =
         |text: &[u8]| text.iter().all(|&it| it.is_ascii_alphabetic() || b"_- ".contains(&it));
     let is_reference = match value {
-        [] | [b'{' | b'[' | b'(', ..] | [b'<' | b'%', .., b'>' | b'%'] => true,
+        [] | [b'<' | b'%', .., b'>' | b'%'] => true,
+        [b'{' | b'[' | b'(', ..] => !is_generated(value),
         [b'$', b'0'..=b'9' | b'@' | b'*'] | [b'#', b'{', ..] | [b'%', b'(', ..] => true,
         [b'$', name @ ..] => {
             let is_upper = |&it: &u8| is_name_byte(it) && !it.is_ascii_lowercase();
@@ -151,7 +159,8 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         || is_variable_name
         || is_instruction
         || is_blanked(value)
-        || ["${", "$(", "{{", "%s", "://"].iter().any(|part| contains(value, part))
+        || ["${", "$(", "{{", "://"].iter().any(|part| contains(value, part))
+        || contains(value, "%s") && !is_generated(value)
         || !value.iter().any(|it| !it.is_ascii_punctuation() && !b"xX ".contains(it))
         || is_any_of(
             value,

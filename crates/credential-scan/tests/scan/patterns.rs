@@ -117,6 +117,9 @@ fn labelled_passwords() {
     check("password", "DB_PASSWORD=#\n", "$ecret9Word");
     check("password", "DB_PASSWORD=#\n", "Summer.Time2024");
     check("password", "PIN_PASSWORD=#", "314159");
+    for start in ["(", "[", "+", ",", "%s"] {
+        check("password", "DB_PASSWORD='#'", &format!("{start}{}", random(14)));
+    }
 }
 
 #[test]
@@ -192,6 +195,9 @@ fn a_teams_patterns() {
         found.iter().map(|it| it.secret.kind()).collect::<Vec<_>>(),
         ["custom", "door_code", "custom"]
     );
+
+    let pin = Scanner::new().with_patterns(r"pin (?<pin>\S+)").unwrap();
+    assert_eq!(pin.find(b"pin [withheld] pin \0\0 pin 42").len(), 1);
 
     let refusal = |lines| Scanner::new().with_patterns(lines).unwrap_err().to_string();
     assert_eq!(refusal("a\nhunter2("), "the pattern on line 2 cannot be used: unclosed group");

@@ -109,6 +109,10 @@ impl Entry {
             bytes.resize(offset, 0);
             bytes.extend_from_slice(shown);
         }
+        // So that a search does not take the next entry for more of this line.
+        if let Some(last) = bytes.last_mut().filter(|last| **last == 0) {
+            *last = b'\n';
+        }
         bytes.into()
     }
 

@@ -19,7 +19,7 @@ pub use self::facts::Facts;
 use crate::Writer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::growth::Growth;
-use crate::format::table::Table;
+use crate::format::table::{Chain, Table};
 use crate::format::{self, MAX_TIMESTAMPS};
 
 /// A session's signed entries: from a [`Verdict`](crate::Verdict) that holds, or from a
@@ -157,7 +157,7 @@ impl Contents {
             for (index, piece) in chain.pieces.iter().enumerate() {
                 let mut hasher = piece.hasher();
                 data.copy_shown(&[*piece], &mut hasher).map_err(failed)?;
-                let withheld = chain.commitments.get(&index).copied();
+                let withheld = Chain::withheld(&chain.commitments, index);
                 growth.add(writer, *piece, withheld.unwrap_or_else(|| hasher.digest()));
             }
         }

@@ -20,13 +20,21 @@ pub(crate) struct Table {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Chain {
     pub(crate) pieces: Vec<Piece>,
-    /// Of the withheld pieces, by their place in `pieces`.
-    pub(crate) commitments: BTreeMap<usize, Sha256Digest>,
+    /// Of the withheld pieces, sorted by their place in `pieces`.
+    pub(crate) commitments: Vec<(usize, Sha256Digest)>,
 }
 
 impl Chain {
     pub(crate) fn entries(&self) -> impl Iterator<Item = &[Piece]> {
         self.pieces.split_inclusive(|piece| piece.ends_entry())
+    }
+
+    /// The commitment of the piece at this place, if it is withheld.
+    pub(crate) fn withheld(
+        commitments: &[(usize, Sha256Digest)],
+        index: usize,
+    ) -> Option<Sha256Digest> {
+        commitments.binary_search_by_key(&index, |it| it.0).ok().map(|at| commitments[at].1)
     }
 
     /// The size of its member.
@@ -66,7 +74,11 @@ impl Table {
         for (writer, stretch) in &self.order {
             let chain = &self.chains[writer];
             for index in stretch.clone() {
-                chain.pieces[index].line(writer, chain.commitments.get(&index), &mut line);
+                chain.pieces[index].line(
+                    writer,
+                    Chain::withheld(&chain.commitments, index).as_ref(),
+                    &mut line,
+                );
                 out.write_all(&line)?;
                 size += line.len() as u64;
             }

@@ -9,7 +9,7 @@ use crate::blob::{self, Blob};
 use crate::contents::Place;
 use crate::format::growth::Growth;
 use crate::format::piece::{MAX_LINE_BYTES, Piece};
-use crate::format::table::Table;
+use crate::format::table::{Chain, Table};
 use crate::format::{self, MAX_ENTRY_BYTES, PIECES};
 
 const KEPT_ACCOUNT_BYTES: u64 = 8 << 20;
@@ -70,8 +70,8 @@ pub(super) fn read_data(
         let mut kept = (writer.is_account() && signed <= KEPT_ACCOUNT_BYTES).then(Vec::new);
         let body = members.body();
         for (index, piece) in chain.pieces.iter_mut().enumerate() {
-            let commitment = if piece.is_withheld() {
-                chain.commitments[&index]
+            let commitment = if let Some(kept) = Chain::withheld(&chain.commitments, index) {
+                kept
             } else {
                 let (mut hasher, mut last_byte) = (piece.hasher(), 0);
                 blob::pass(body, piece.length(), |bytes| {

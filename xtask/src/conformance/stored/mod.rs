@@ -2,6 +2,8 @@
 //!
 //! Each holds `expected.json` and the files that it names, as the command wrote them.
 
+mod bundle;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -14,12 +16,14 @@ use serde::Deserialize;
 use span_restore::{Mode, NoSource, RestoreRequest, RestoreResult, ShardFolder};
 use writer_log::{CheckpointNote, InclusionProof, LeafHash, NoteVerifier};
 
+use self::bundle::StoredBundle;
 use super::{Cases, expect_eq};
 use crate::files;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Expected {
+    bundles: Vec<StoredBundle>,
     sessions: Vec<StoredSession>,
     proofs: Vec<StoredProof>,
     requests: Vec<StoredRequest>,
@@ -70,6 +74,10 @@ pub(super) fn run(folder: &Path, cases: &mut Cases) -> Result<()> {
         files::copy_tree(release, root)?;
         let name = |path: &Path| format!("{}/{}", files::name(release), path.display());
 
+        for bundle in &expected.bundles {
+            cases.check("bundle", &name(&bundle.path), || bundle.check(root));
+            cases.check("bundle, added to", &name(&bundle.path), || bundle.add_to(root));
+        }
         for proof in &expected.proofs {
             cases.check("proof", &name(&proof.proof), || proof.check(root));
         }

@@ -1,0 +1,84 @@
+//! A planted key is found, and is nowhere in what is handed over.
+
+use evidence_digest::Sha256Digest;
+use serde_json::{Value, json};
+
+use super::{api_key, recorded, tar_of};
+
+/// A line for each way in which an agent writes a value, given whole and in two halves.
+fn lines(whole: &str, escaped: &str, [first, second]: [&str; 2]) -> String {
+    let nested = json!({"cmd": format!("curl -H \"x-api-key: {whole}\" host")}).to_string();
+    let delta =
+        |text: &str| json!({"type": "content_block_delta", "index": 0, "delta": {"text": text}});
+    [
+        json!({"output": format!("HOST=db\nKEY={whole}\n")}).to_string(),
+        json!({"arguments": nested}).to_string(),
+        format!(r#"{{"text":"it is {escaped}."}}"#),
+        delta(&format!("Use {first}")).to_string(),
+        delta(&format!("{second} now")).to_string(),
+        format!("plain {whole}"),
+    ]
+    .map(|line| line + "\n")
+    .concat()
+}
+
+fn planted() -> String {
+    let key = api_key();
+    let escaped: String = key.bytes().map(|byte| format!("\\u{byte:04x}")).collect();
+    lines(&key, &escaped, [&key[..9], &key[9..]])
+}
+
+#[test]
+fn the_key_and_every_digest_of_it_go_and_its_lines_stay() {
+    let (key, transcript) = (api_key(), planted());
+    let scene = recorded(&transcript);
+    let said = scene.run("bundle run --key key --output at-once.evidence").exits(0);
+    let said = said.says("anthropic-key sk-ant-******** in agent, entries 1, 2, 3, 4, 5, 6").said();
+    scene.run("bundle run --key key --keep-secrets --output whole.evidence").exits(0);
+    scene.run("export whole.evidence").exits(0).gives(&transcript);
+    scene.run("bundle whole.evidence --output later.evidence").exits(0);
+
+    let held = transcript.split_inclusive('\n').chain([&*transcript, &*key]);
+    let mut traces: Vec<_> =
+        held.map(|text| Sha256Digest::of(text.as_bytes()).to_string()).collect();
+    assert!(String::from_utf8_lossy(&tar_of(&scene, "whole.evidence")).contains(&traces[6]));
+    traces.extend((7..key.len() - 6).map(|at| key[at..at + 6].to_owned()));
+    for bundle in ["at-once.evidence", "later.evidence"] {
+        let everything = String::from_utf8(tar_of(&scene, bundle)).unwrap() + &said;
+        assert_eq!(traces.iter().find(|trace| everything.contains(*trace)), None);
+        let mark = "[withheld]";
+        scene.run(&format!("export {bundle} --allow-withheld")).gives(lines(mark, mark, [mark; 2]));
+        let verdict = scene.run(&format!("verify {bundle} --key key.pub --json")).exits(0).json();
+        assert_eq!(
+            verdict["withheld"][0],
+            json!({"writer": "agent", "seq": 1, "bytes": key.len()})
+        );
+        scene.run(&format!("verify {bundle} --key key.pub --strict")).exits(1);
+        scene.run(&format!("export {bundle}")).exits(2).says("entry 1");
+        scene.run(&format!("secrets {bundle}")).exits(0).gives("");
+    }
+}
+
+#[test]
+fn secrets_lists_each_place_masked() {
+    let scene = recorded(&planted());
+    scene.write("clean.jsonl", "{\"text\":\"door code 314159\"}\n");
+    scene.write("patterns", "door code (?<door>\\d+)\n");
+    let listed = scene.run("secrets run clean.jsonl --json").exits(1).stdout();
+    let listed: Vec<Value> =
+        listed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let id = &scene.run("verify run --json").json()["session_id"];
+    let expected = (1..=6).map(|seq| {
+        json!({"kind": "anthropic-key", "masked": "sk-ant-********", "session_id": id, "path": "run", "writer": "agent", "seq": seq})
+    });
+    assert_eq!(listed, expected.collect::<Vec<_>>());
+
+    scene.run("secrets clean.jsonl").exits(0).says("0 credentials found in 1 session");
+    scene
+        .run("secrets clean.jsonl --patterns patterns")
+        .exits(1)
+        .gives("clean.jsonl  agent:1  door  ********\n");
+    scene.run("secrets clean.jsonl missing.jsonl").exits(2);
+    scene.write("patterns", "(");
+    scene.run("secrets clean.jsonl --patterns patterns").exits(2).says("line 1");
+}
