@@ -3,16 +3,9 @@
 use writer_log::ErrorKind;
 
 /// Why a command stopped, when the cause is that the evidence fails.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub(super) struct Fails(pub(super) String);
-
-impl std::fmt::Display for Fails {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Fails {}
 
 /// Tells "no" from "could not tell", for an error that came from reading a log that did open.
 pub(super) fn judge(error: writer_log::Error) -> anyhow::Error {

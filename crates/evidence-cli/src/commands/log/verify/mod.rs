@@ -71,10 +71,12 @@ impl Args {
         let mut options =
             self.selection.apply_to(AuditOptions::new(&self.prefix).strict(self.strict));
         for path in &self.key {
-            options = match keys::read_verifier(path, &PLACEHOLDER_KEY_NAME.parse()?)? {
-                key if key.name() == PLACEHOLDER_KEY_NAME => options.public_key(key.public_key()),
-                key => options.key(key),
-            };
+            for key in keys::read_verifiers(path, &PLACEHOLDER_KEY_NAME.parse()?)? {
+                options = match key.name() {
+                    PLACEHOLDER_KEY_NAME => options.public_key(key.public_key()),
+                    _ => options.key(key),
+                };
+            }
         }
         for path in &self.since {
             options = options.since(path.to_string_lossy(), notes::read_checkpoint(path)?);
