@@ -1,21 +1,20 @@
 mod check;
 mod keep;
+mod subject;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use evidence_bundle::Contents;
-use evidence_digest::{PrefixedSha256, Sha256Digest};
+use anyhow::{Context, Result, bail};
+use evidence_digest::PrefixedSha256;
 use evidence_timestamp::Request;
 use serde_json::json;
 
-#[allow(unused_imports)]
 pub(crate) use self::check::{StampArgs, StampCheck, Stamped};
-use crate::anchors::{AnchorArgs, Anchors};
-use crate::exit::{EvidenceFails, Exit};
+use self::subject::{Home, Subject};
+use crate::anchors::AnchorArgs;
+use crate::exit::Exit;
 use crate::output::{self, Report};
-use crate::target::exact::bundled;
-use crate::target::{Checks, Place};
+use crate::target::Checks;
 
 /// Have an authority vouch that evidence existed by now (RFC 3161)
 #[derive(clap::Args)]
@@ -27,7 +26,7 @@ Examples:
 The evidence is checked first. The authority is sent a digest and nothing else.
 `evidence verify --tsa-root PEM` checks the stamp.")]
 pub(crate) struct Args {
-    /// A sealed folder or a bundle
+    /// A sealed folder, a bundle or a store
     #[arg(value_name = "TARGET")]
     target: PathBuf,
     /// The time stamp authority; there is no default
@@ -46,37 +45,34 @@ pub(crate) struct Args {
     json: bool,
 }
 
-/// Where the stamp goes.
-enum Home<'a> {
-    File(&'a Path),
-    Bundle(&'a Place),
-}
-
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         let roots = self.tsa_root.as_deref().map(check::read_roots).transpose()?;
         let checks = Checks { anchors: self.anchors.load()?, ..Checks::default() };
-        let bundle = bundled(&self.target)?;
-        let (covers, digest) = match &bundle {
-            Some(place) => ("checkpoint", contents(place, &checks)?.digest()),
-            None => ("pack", pack_digest(&self.target, &checks.anchors)?),
-        };
-        let home = match (&self.output, &bundle) {
-            (Some(output), _) => {
-                keep::check_output(output, &self.target).map(|()| Home::File(output))?
+        let subject = Subject::check(&self.target, &checks)?;
+        let (covers, digest) = (subject.covers, subject.digest);
+        let home = match (self.output, subject.home) {
+            (Some(file), _) => {
+                keep::check_output(&file, &self.target).map(|()| Home::File(file))?
             }
-            (None, Some(place @ Place::Bundle(_))) => Home::Bundle(place),
-            (None, _) => bail!("{:?} cannot hold its own stamp; give --output FILE", self.target),
+            (None, Some(home)) => home,
+            (None, None) => {
+                bail!("{:?} cannot hold its own stamp; give --output FILE", self.target)
+            }
         };
 
         let stamp = Request::new(digest)?.send(&self.tsa)?;
         let existed_by = roots.map(|roots| stamp.verify(digest, &roots)).transpose();
         let existed_by = existed_by.context("the authority's stamp was not kept")?;
         let path = match home {
-            Home::File(path) => keep::in_file(path, &stamp).map(|()| path.to_owned())?,
+            Home::File(path) => keep::in_file(&path, &stamp).map(|()| path)?,
             // Opened again, so as not to undo what was withheld or added during the wait.
             Home::Bundle(place) => {
-                keep::in_bundle(place.path(), contents(place, &checks)?, &stamp)?
+                keep::in_bundle(place.path(), subject::contents(&place, &checks)?, &stamp)?
+            }
+            Home::Store(store, checkpoint) => {
+                store.add_timestamp(&checkpoint, stamp.as_der())?;
+                self.target.clone()
             }
         };
 
@@ -101,16 +97,4 @@ impl Args {
         }
         report.print().map(|()| Exit::Holds)
     }
-}
-
-fn contents(place: &Place, checks: &Checks) -> Result<Contents> {
-    place.open(checks)?.contents().cloned().context("it is not a bundle")
-}
-
-fn pack_digest(folder: &Path, anchors: &Anchors) -> Result<Sha256Digest> {
-    let verdict = evidence_session::verify(folder, &anchors.for_folder_with_bar())?;
-    ensure!(verdict.findings.is_empty(), EvidenceFails::of(folder, &verdict.findings));
-    verdict
-        .pack_digest
-        .with_context(|| format!("{folder:?} is not sealed; `evidence seal` does that"))
 }

@@ -139,3 +139,30 @@ fn a_replayed_damaged_or_untrusted_answer_is_not_kept() {
     ask(&honest, "--tsa-root b/root.pem").exits(2).says("not kept");
     assert!(scene.read("run.evidence") == before);
 }
+
+#[test]
+#[ignore = "needs openssl"]
+fn a_store_keeps_the_stamp_of_its_ledgers_checkpoint() {
+    let scene = Scene::new();
+    let tsa = authority(&scene, "a");
+    let key = audit_pack::SigningKey::generate("").unwrap();
+    let store = evidence_store::Store::open_or_create(scene.path("store"), &key).unwrap();
+    let line = r#"{"type":"user","sessionId":"s1","message":{"role":"user","content":"Go"}}"#;
+    scene.write("home/.claude/projects/-work/s1.jsonl", format!("{line}\n"));
+    let keeper = evidence_store::Keeper::new(store.clone(), key, &[]).unwrap();
+    let home = agent_homes::Home::new(scene.path("home"));
+    assert_eq!(keeper.sweep(&home, std::time::Duration::from_secs(86_400), |_, _| ()).new, 1);
+
+    let command = format!("timestamp store --tsa {}", tsa.url());
+    run(&scene, "keygen other").exits(0);
+    run(&scene, &format!("{command} --key other.pub")).exits(1);
+    run(&scene, &format!("{command} --expect {}", "0".repeat(64))).exits(1).says("another digest");
+    assert!(tsa.heard.try_recv().is_err());
+    run(&scene, &command).exits(0).says("stamped: store");
+
+    let [kept] = &store.timestamps().unwrap()[..] else { panic!("not one stamp") };
+    scene.write("kept.tsr", &kept.response);
+    scene.write("checkpoint", store.checkpoint().unwrap().as_str());
+    shell(&scene, "openssl ts -verify -data checkpoint -in kept.tsr -CAfile a/root.pem").exits(0);
+    assert!(store.verify(&evidence_store::VerifyOptions::new(), |_, _| ()).unwrap().is_verified());
+}
