@@ -61,7 +61,8 @@ id! {
 }
 
 fn parse(text: &str) -> Result<[u8; 16]> {
-    let is_plain = text.len() == 32 && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    let is_plain =
+        text.len() == 32 && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
     let number = u128::from_str_radix(text, 16).ok().filter(|_| is_plain);
     let malformed = || Error::new(ErrorKind::InvalidInput, "an id is 32 lower-case hex digits");
     number.map(u128::to_be_bytes).ok_or_else(malformed)
@@ -74,7 +75,9 @@ impl SessionId {
     /// All have one first byte, and so one lock.
     pub(crate) fn series(store: StoreId, agent: &str, id: &str) -> impl Iterator<Item = Self> {
         let digest = move |number: u64| {
-            Sha256Digest::of(format!("evidence/session/v1\n{store}\n{agent}\n{number}\n{id}").as_bytes())
+            Sha256Digest::of(
+                format!("evidence/session/v1\n{store}\n{agent}\n{number}\n{id}").as_bytes(),
+            )
         };
         let first_byte = digest(1).as_bytes()[0];
         (1..).map(digest).map(move |digest| {

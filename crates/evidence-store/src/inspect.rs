@@ -49,7 +49,8 @@ pub(crate) fn inspect(
     history: &History,
     since: &[Checkpoint],
 ) -> Result<Inspection> {
-    let fails = |path, kind, problem| Ok(Inspection::Fails(path, vec![Finding::new(kind, problem)]));
+    let fails =
+        |path, kind, problem| Ok(Inspection::Fails(path, vec![Finding::new(kind, problem)]));
     let forms = layout.forms(id)?;
     let place = forms.first().map(|&form| layout.session(id, form));
     if history.is_erased() {
@@ -62,7 +63,8 @@ pub(crate) fn inspect(
     for signer in &history.signers {
         options = options.key(ledger::parse_key(signer)?);
     }
-    let check = Check { history, options: since.iter().cloned().fold(options, VerifyOptions::since) };
+    let check =
+        Check { history, options: since.iter().cloned().fold(options, VerifyOptions::since) };
     let in_place = match forms[..] {
         [] => fails(None, FindingKind::Missing, "the ledger lists it, and it is missing")?,
         [form] => check.copy(layout.session(id, form), form, Progress::InPlace)?,
@@ -83,7 +85,10 @@ pub(crate) fn inspect(
 }
 
 fn erasure_undone() -> Finding {
-    Finding::new(FindingKind::Gap, "it shows pieces that were erased: an older copy has been put back")
+    Finding::new(
+        FindingKind::Gap,
+        "it shows pieces that were erased: an older copy has been put back",
+    )
 }
 
 struct Check<'a> {
@@ -96,14 +101,16 @@ impl Check<'_> {
         let is_plain = files::metadata(&path)?
             .is_some_and(|it| if form == Form::Open { it.is_dir() } else { it.is_file() });
         if !is_plain {
-            let finding = Finding::new(FindingKind::Damaged, "it is a link, or another kind of file");
+            let finding =
+                Finding::new(FindingKind::Damaged, "it is a link, or another kind of file");
             return Ok(Inspection::Fails(Some(path), vec![finding]));
         }
         let bundle = Bundle::open(&path).map_err(Error::of_bundle)?;
         let listed = self.history.turn.checkpoint.as_bytes();
         let mut options = self.options.clone();
         if form == Form::Open
-            && files::read(&path.join(NEXT_CHECKPOINT)).is_ok_and(|next| next.as_deref() == Some(listed))
+            && files::read(&path.join(NEXT_CHECKPOINT))
+                .is_ok_and(|next| next.as_deref() == Some(listed))
             && let Ok(Some(earlier)) = bundle.unverified_note()
         {
             progress = Progress::Announced;
@@ -112,12 +119,16 @@ impl Check<'_> {
         let verdict = match bundle.verify(&options).map_err(Error::of_bundle) {
             // This release could read the ledger, and so whatever that lists.
             Err(error) if error.kind() != ErrorKind::Io => {
-                return Ok(Inspection::Fails(Some(path), vec![Finding::new(FindingKind::Damaged, error)]));
+                return Ok(Inspection::Fails(
+                    Some(path),
+                    vec![Finding::new(FindingKind::Damaged, error)],
+                ));
             }
             verdict => verdict?,
         };
         let Some(contents) = verdict.contents().cloned() else {
-            let findings = verdict.findings().iter().map(|it| Finding::new(FindingKind::Damaged, it));
+            let findings =
+                verdict.findings().iter().map(|it| Finding::new(FindingKind::Damaged, it));
             return Ok(Inspection::Fails(Some(path), findings.collect()));
         };
         let findings = if contents.note().as_str().as_bytes() == listed {
@@ -138,10 +149,16 @@ impl Check<'_> {
             _ if found.origin() != listed.unverified().origin() => {
                 format!("it was swapped: its checkpoint is of {}", found.origin())
             }
-            Ordering::Less => format!("it was cut back: it has {has} pieces, and the ledger lists {should}"),
-            Ordering::Equal => "it was swapped: its checkpoint is not the one in the ledger".to_owned(),
+            Ordering::Less => {
+                format!("it was cut back: it has {has} pieces, and the ledger lists {should}")
+            }
+            Ordering::Equal => {
+                "it was swapped: its checkpoint is not the one in the ledger".to_owned()
+            }
             Ordering::Greater => {
-                format!("it has {has} pieces, and the ledger lists only {should}: the ledger was cut back")
+                format!(
+                    "it has {has} pieces, and the ledger lists only {should}: the ledger was cut back"
+                )
             }
         };
         Ok(Finding::new(FindingKind::OtherCheckpoint, problem))
@@ -154,7 +171,8 @@ impl Check<'_> {
             present.insert(ErasedGap::from(&gap));
             if !signed.contains(&ErasedGap::from(&gap)) {
                 let (bytes, writer, seq) = (gap.bytes, gap.writer, gap.seq);
-                let problem = format!("{bytes} bytes of {writer}:{seq} are withheld, with no signed erasure");
+                let problem =
+                    format!("{bytes} bytes of {writer}:{seq} are withheld, with no signed erasure");
                 findings.push(Finding::new(FindingKind::Gap, problem));
             }
         }

@@ -93,17 +93,29 @@ impl Store {
             let known = forms.get(id).and_then(|&form| {
                 Some((self.layout.session(*id, form), form, self.cached(*id, history)?))
             });
-            let (found, problem) = match known.map_or_else(|| self.read_for_listing(*id), |it| Ok(Some(it))) {
-                Ok(found) => (found?, None),
-                Err(error) => {
-                    let form = forms.get(id).copied().unwrap_or(Form::Closed);
-                    let cached = self.cached(*id, history).unwrap_or_default();
-                    ((self.layout.session(*id, form), form, cached), Some(error.to_string()))
-                }
-            };
+            let (found, problem) =
+                match known.map_or_else(|| self.read_for_listing(*id), |it| Ok(Some(it))) {
+                    Ok(found) => (found?, None),
+                    Err(error) => {
+                        let form = forms.get(id).copied().unwrap_or(Form::Closed);
+                        let cached = self.cached(*id, history).unwrap_or_default();
+                        ((self.layout.session(*id, form), form, cached), Some(error.to_string()))
+                    }
+                };
             let (path, form, Cached { agent, rewritten, unfinished, gaps, summary, .. }) = found;
             let (session_id, is_open, written) = (*id, form == Form::Open, history.written);
-            Some(Listed { session_id, path, is_open, agent, written, rewritten, unfinished, gaps, summary, problem })
+            Some(Listed {
+                session_id,
+                path,
+                is_open,
+                agent,
+                written,
+                rewritten,
+                unfinished,
+                gaps,
+                summary,
+                problem,
+            })
         });
         Ok(listed.into_iter().flatten().collect())
     }
@@ -115,19 +127,27 @@ impl Store {
     /// # Errors
     /// [`NotFound`](ErrorKind::NotFound); [`InvalidInput`](ErrorKind::InvalidInput) if different ids start so.
     pub fn find(&self, name: &str) -> Result<Vec<SessionId>> {
-        let all: BTreeSet<_> = self.ledger.read(|state, _| state.sessions.keys().copied().collect())?;
+        let all: BTreeSet<_> =
+            self.ledger.read(|state, _| state.sessions.keys().copied().collect())?;
         let lower = name.to_ascii_lowercase();
         let series = |agent: &str, id: &str| -> Vec<_> {
             SessionId::series(self.id(), agent, id).take_while(|id| all.contains(id)).collect()
         };
         let mut matches: BTreeSet<Vec<_>> = match lower.parse() {
             Ok(id) if all.contains(&id) => return Ok(vec![id]),
-            _ => Agent::ALL.iter().map(|it| series(it.name(), name)).filter(|it| !it.is_empty()).collect(),
+            _ => Agent::ALL
+                .iter()
+                .map(|it| series(it.name(), name))
+                .filter(|it| !it.is_empty())
+                .collect(),
         };
         if matches.is_empty() && !name.is_empty() {
-            matches.extend(all.iter().filter(|id| id.to_string().starts_with(&lower)).map(|&id| vec![id]));
+            matches.extend(
+                all.iter().filter(|id| id.to_string().starts_with(&lower)).map(|&id| vec![id]),
+            );
             for listed in self.sessions()? {
-                let (id, theirs) = (listed.session_id, listed.summary.agent_session_id.unwrap_or_default());
+                let (id, theirs) =
+                    (listed.session_id, listed.summary.agent_session_id.unwrap_or_default());
                 if theirs.to_ascii_lowercase().starts_with(&lower) {
                     let series = series(&listed.agent.unwrap_or_default(), &theirs);
                     matches.insert(if series.contains(&id) { series } else { vec![id] });
@@ -137,10 +157,13 @@ impl Store {
         let store = self.path();
         match (matches.pop_first(), matches.is_empty()) {
             (Some(ids), true) => Ok(ids),
-            (Some(first), false) => Err(ambiguous(name, first.iter().chain(matches.iter().flatten()))),
-            (None, _) => {
-                Err(Error::new(ErrorKind::NotFound, format_args!("the store {store:?} has no session {name:?}")))
+            (Some(first), false) => {
+                Err(ambiguous(name, first.iter().chain(matches.iter().flatten())))
             }
+            (None, _) => Err(Error::new(
+                ErrorKind::NotFound,
+                format_args!("the store {store:?} has no session {name:?}"),
+            )),
         }
     }
 
@@ -160,7 +183,8 @@ impl Store {
     }
 
     fn cached(&self, id: SessionId, history: &History) -> Option<Cached> {
-        let cached: Cached = serde_json::from_slice(&files::read(&self.layout.summary(id)).ok()??).ok()?;
+        let cached: Cached =
+            serde_json::from_slice(&files::read(&self.layout.summary(id)).ok()??).ok()?;
         (cached.release == RELEASE && cached.entry == Some(history.leaf.digest())).then_some(cached)
     }
 
@@ -200,7 +224,10 @@ impl Store {
 fn ambiguous<'a>(name: &str, ids: impl IntoIterator<Item = &'a SessionId>) -> Error {
     let ids: Vec<_> = ids.into_iter().map(SessionId::to_string).collect();
     let (count, first) = (ids.len(), ids[..ids.len().min(5)].join(", "));
-    Error::new(ErrorKind::InvalidInput, format_args!("{name:?} could be {count} sessions, such as {first}"))
+    Error::new(
+        ErrorKind::InvalidInput,
+        format_args!("{name:?} could be {count} sessions, such as {first}"),
+    )
 }
 
 impl Cached {

@@ -23,15 +23,28 @@ pub(crate) fn look(folder: &Path) -> Repository {
     let Some(settings) = git(&["config", "--null", "--list"]) else {
         return Repository { branch, commit, ..Repository::default() };
     };
-    let settings: Vec<_> = settings.split('\0').map(|it| it.split_once('\n').unwrap_or((it, ""))).collect();
-    let remotes = || settings.iter().filter(|(name, _)| name.starts_with("remote.") && name.ends_with(".url"));
-    let remote = remotes().find(|(name, _)| *name == "remote.origin.url").or_else(|| remotes().next());
+    let settings: Vec<_> =
+        settings.split('\0').map(|it| it.split_once('\n').unwrap_or((it, ""))).collect();
+    let remotes = || {
+        settings.iter().filter(|(name, _)| name.starts_with("remote.") && name.ends_with(".url"))
+    };
+    let remote =
+        remotes().find(|(name, _)| *name == "remote.origin.url").or_else(|| remotes().next());
 
     // `status` would pass changed files through the filters, so each is emptied. `-c` cannot spell every name.
-    let filters: Vec<_> = settings.iter().map(|it| it.0).filter(|it| it.starts_with("filter.")).collect();
-    let status = ["status", "--porcelain", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal"];
-    let can_be_emptied = !filters.iter().any(|name| name.contains(['=', char::REPLACEMENT_CHARACTER]));
-    let dirty = can_be_emptied.then(|| run(folder, &filters, &status)).flatten().map(|it| !it.is_empty());
+    let filters: Vec<_> =
+        settings.iter().map(|it| it.0).filter(|it| it.starts_with("filter.")).collect();
+    let status = [
+        "status",
+        "--porcelain",
+        "--no-renames",
+        "--ignore-submodules=dirty",
+        "--untracked-files=normal",
+    ];
+    let can_be_emptied =
+        !filters.iter().any(|name| name.contains(['=', char::REPLACEMENT_CHARACTER]));
+    let dirty =
+        can_be_emptied.then(|| run(folder, &filters, &status)).flatten().map(|it| !it.is_empty());
     Repository { remote: remote.map(|(_, url)| without_secrets(url)), branch, commit, dirty }
 }
 

@@ -53,7 +53,9 @@ impl Store {
         Err(match parts.and_then(|(version, _)| version.parse::<u32>().ok()) {
             Some(version @ 2..) => Error::new(
                 ErrorKind::Unsupported,
-                format_args!("the store {folder:?} has version {version}, and this release reads 1"),
+                format_args!(
+                    "the store {folder:?} has version {version}, and this release reads 1"
+                ),
             ),
             _ if Self::is_at(folder) => {
                 Error::fails(format_args!("the store {folder:?} has no sound file `{FORMAT}`"))
@@ -78,7 +80,9 @@ impl Store {
         }
         // What an interrupted start, a hook or a new file system leaves.
         let harmless = [LEDGER, SIGNERS, LOCKS, FAILURES, "format.new", "last-sweep", "lost+found"];
-        if let Some(other) = names.iter().find(|name| !harmless.iter().any(|it| name.starts_with(it))) {
+        if let Some(other) =
+            names.iter().find(|name| !harmless.iter().any(|it| name.starts_with(it)))
+        {
             let problem = format!("{:?} is not a store, and holds {other:?}", layout.0);
             return Err(Error::new(ErrorKind::InvalidInput, problem));
         }
@@ -89,7 +93,10 @@ impl Store {
     fn create(layout: &Layout, key: &SigningKey) -> Result<Self> {
         let has_entries = |mut log: Log| log.chains().is_ok_and(|chains| !chains.is_empty());
         if Log::open_read_only(layout.join(LEDGER)).is_ok_and(has_entries) {
-            return Err(Error::fails(format_args!("the store {:?} has no file `{FORMAT}`", layout.0)));
+            return Err(Error::fails(format_args!(
+                "the store {:?} has no file `{FORMAT}`",
+                layout.0
+            )));
         }
         for ending in ["-wal", "-shm", "-journal", ""] {
             files::remove(&layout.join(format!("{LEDGER}{ending}")))?;

@@ -24,11 +24,20 @@ impl Store {
     /// # Errors
     /// [`InvalidInput`](ErrorKind::InvalidInput) if the ledger does not extend the note, or a failed write.
     pub fn add_timestamp(&self, checkpoint: &CheckpointNote, response: &[u8]) -> Result<()> {
-        if let Some(conflict) = self.ledger.read(|state, _| state.conflict_with(checkpoint.unverified()))? {
-            return Err(Error::new(ErrorKind::InvalidInput, format_args!("the checkpoint {conflict}")));
+        if let Some(conflict) =
+            self.ledger.read(|state, _| state.conflict_with(checkpoint.unverified()))?
+        {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                format_args!("the checkpoint {conflict}"),
+            ));
         }
         let (folder, note) = (self.layout.join(TIMESTAMPS), checkpoint.as_str().as_bytes());
-        let name = format!("{}-{:.16}", checkpoint.unverified().size(), Sha256Digest::of(note).to_string());
+        let name = format!(
+            "{}-{:.16}",
+            checkpoint.unverified().size(),
+            Sha256Digest::of(note).to_string()
+        );
         let _alone = self.layout.lock(TIMESTAMPS)?;
         files::publish(&folder.join(format!("{name}.checkpoint")), note)?;
         let name = format!("{name}.{:.16}.tsr", Sha256Digest::of(response).to_string());
@@ -42,7 +51,9 @@ impl Store {
     /// A failed read, or a ledger that fails its check.
     pub fn timestamps(&self) -> Result<Vec<Timestamp>> {
         let (folder, mut stamped) = (self.layout.join(TIMESTAMPS), self.stamped_checkpoints()?);
-        self.ledger.read(|state, _| stamped.retain(|(_, it)| state.conflict_with(it.unverified()).is_none()))?;
+        self.ledger.read(|state, _| {
+            stamped.retain(|(_, it)| state.conflict_with(it.unverified()).is_none())
+        })?;
         let (mut names, mut stamps) = (files::names(&folder)?, Vec::new());
         names.sort();
         for (start, checkpoint) in stamped {
@@ -59,8 +70,10 @@ impl Store {
         let (folder, mut notes) = (self.layout.join(TIMESTAMPS), Vec::new());
         for name in files::names(&folder)? {
             let Some(start) = name.strip_suffix("checkpoint") else { continue };
-            let note = CheckpointNote::parse(&files::read(&folder.join(&name))?.unwrap_or_default());
-            let malformed = |why| Error::fails(format_args!("{TIMESTAMPS}/{name} is malformed: {why}"));
+            let note =
+                CheckpointNote::parse(&files::read(&folder.join(&name))?.unwrap_or_default());
+            let malformed =
+                |why| Error::fails(format_args!("{TIMESTAMPS}/{name} is malformed: {why}"));
             notes.push((start.to_owned(), note.map_err(malformed)?));
         }
         notes.sort_by_key(|(start, note)| (note.unverified().size(), start.clone()));

@@ -111,6 +111,8 @@ pub struct SessionVerdict {
     pub erasures: Vec<LedgerEntry>,
     /// Whether the agent rewrote something that had been recorded.
     pub rewritten: bool,
+    /// Whether bytes that nobody signed are in it, or have been set aside from it.
+    pub has_unsigned_bytes: bool,
     /// Sentences that a reader must be shown: on erasures, and on bytes that are unsigned or set aside.
     pub caveats: Vec<String>,
     pub(crate) reading: Option<File>,

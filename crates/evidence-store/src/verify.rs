@@ -62,7 +62,8 @@ impl Store {
             }
         }
         // Sessions were held against the ledger as it grew, and another key may have signed that.
-        if let Some(finding) = untrusted("the ledger", &self.ledger.read(|_, it| it.signer)?, options)
+        if let Some(finding) =
+            untrusted("the ledger", &self.ledger.read(|_, it| it.signer)?, options)
             && !verdict.findings.contains(&finding)
         {
             verdict.findings.push(finding);
@@ -79,12 +80,18 @@ impl Store {
         self.ledger.read(|state, signed| {
             let mut findings = ledger_findings(state, &signed, None, options);
             for (form, mut names) in Form::BOTH.into_iter().zip(names) {
-                names.retain(|name| form.id_in(name).is_none_or(|id| !state.sessions.contains_key(&id)));
+                names.retain(|name| {
+                    form.id_in(name).is_none_or(|id| !state.sessions.contains_key(&id))
+                });
                 names.sort();
                 let problem = |name| format!("the ledger does not list {}/{name}", form.folder());
-                findings.extend(names.iter().map(|it| Finding::new(FindingKind::Unlisted, problem(it))));
+                findings.extend(
+                    names.iter().map(|it| Finding::new(FindingKind::Unlisted, problem(it))),
+                );
             }
-            for conflict in stamped.iter().filter_map(|(_, it)| state.conflict_with(it.unverified())) {
+            for conflict in
+                stamped.iter().filter_map(|(_, it)| state.conflict_with(it.unverified()))
+            {
                 let problem = format!("a checkpoint in timestamps/ {conflict}");
                 findings.push(Finding::new(FindingKind::Since, problem));
             }
@@ -98,12 +105,16 @@ impl Store {
         let _shared = self.layout.share_session(id);
         let Some(history) = self.ledger.history(id)?.0 else {
             if self.layout.forms(id)?.is_empty() {
-                return Err(Error::new(ErrorKind::NotFound, format_args!("the store has no session {id}")));
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    format_args!("the store has no session {id}"),
+                ));
             }
             let finding = Finding::new(FindingKind::Unlisted, "the ledger does not list it");
             return Ok(SessionVerdict::failing(id, finding));
         };
-        let since: Vec<_> = options.since.iter().filter(|it| session_of(it) == Some(id)).cloned().collect();
+        let since: Vec<_> =
+            options.since.iter().filter(|it| session_of(it) == Some(id)).cloned().collect();
         let mut verdict = SessionVerdict::listed(id, &history, options)?;
         match inspect::inspect(&self.layout, id, &history, &since)? {
             Inspection::Sound(sound) => verdict.take(*sound, options.strict),
@@ -119,7 +130,9 @@ impl Store {
             verdict.caveats.push(caveat.to_owned());
         }
         if files::exists(&self.layout.aside(id))? {
-            let caveat = format!("bytes that nobody signed were found in it, and are in aside/{id}");
+            let caveat =
+                format!("bytes that nobody signed were found in it, and are in aside/{id}");
+            verdict.has_unsigned_bytes = true;
             verdict.caveats.push(caveat);
         }
         Ok(verdict)
@@ -132,7 +145,8 @@ fn session_of(checkpoint: &Checkpoint) -> Option<SessionId> {
 
 fn untrusted(what: &str, signer: &PublicKey, options: &VerifyOptions) -> Option<Finding> {
     (!options.keys.is_empty() && !options.keys.contains(signer)).then(|| {
-        let problem = format!("{what} is signed by {}, which is not a trusted key", signer.fingerprint());
+        let problem =
+            format!("{what} is signed by {}, which is not a trusted key", signer.fingerprint());
         Finding::new(FindingKind::Untrusted, problem)
     })
 }
@@ -145,19 +159,43 @@ fn ledger_findings(
     options: &VerifyOptions,
 ) -> Vec<Finding> {
     let conflicts = options.since.iter().filter_map(|earlier| match session_of(earlier) {
-        Some(id) if only.is_some_and(|only| only != id) => Some(format!("is of another session, {id}")),
+        Some(id) if only.is_some_and(|only| only != id) => {
+            Some(format!("is of another session, {id}"))
+        }
         Some(id) if state.sessions.contains_key(&id) => None,
         Some(id) => Some(format!("is of the session {id}, which the ledger does not list")),
         None => state.conflict_with(earlier),
     });
-    let since = conflicts.map(|it| Finding::new(FindingKind::Since, format!("the earlier checkpoint {it}")));
+    let since = conflicts
+        .map(|it| Finding::new(FindingKind::Since, format!("the earlier checkpoint {it}")));
     untrusted("the ledger", &signed.signer, options).into_iter().chain(since).collect()
 }
 
 impl SessionVerdict {
     fn new(session_id: SessionId) -> Self {
-        let (path, findings, contents, turn, erasures, rewritten, caveats, reading) = Default::default();
-        Self { session_id, path, findings, contents, turn, erasures, rewritten, caveats, reading }
+        let (
+            path,
+            findings,
+            contents,
+            turn,
+            erasures,
+            rewritten,
+            has_unsigned_bytes,
+            caveats,
+            reading,
+        ) = Default::default();
+        Self {
+            session_id,
+            path,
+            findings,
+            contents,
+            turn,
+            erasures,
+            rewritten,
+            has_unsigned_bytes,
+            caveats,
+            reading,
+        }
     }
 
     fn failing(id: SessionId, finding: Finding) -> Self {
@@ -166,7 +204,8 @@ impl SessionVerdict {
 
     fn listed(id: SessionId, history: &History, options: &VerifyOptions) -> Result<Self> {
         let turn = history.turn.to_entry()?;
-        let erasures: Vec<_> = history.erasures.iter().map(|row| row.to_entry()).collect::<Result<_>>()?;
+        let erasures: Vec<_> =
+            history.erasures.iter().map(|row| row.to_entry()).collect::<Result<_>>()?;
         // An erased session rests on its erasure, not on whoever signed its turns.
         let signer = &erasures.last().filter(|_| history.is_erased()).unwrap_or(&turn).signer;
         let findings = untrusted("it", signer, options).into_iter().collect();
@@ -177,7 +216,9 @@ impl SessionVerdict {
     fn take(&mut self, sound: Sound, strict: bool) {
         let unsigned = sound.verdict.unsigned().iter();
         for tail in unsigned.filter(|_| sound.progress != Progress::Announced) {
-            let problem = format!("{} bytes of {} are not signed, and are left out", tail.bytes, tail.member);
+            let problem =
+                format!("{} bytes of {} are not signed, and are left out", tail.bytes, tail.member);
+            self.has_unsigned_bytes = true;
             if strict {
                 self.findings.push(Finding::new(FindingKind::Unsigned, problem));
             } else {
@@ -195,10 +236,13 @@ impl SessionVerdict {
     fn check_erased_against(&mut self, since: &[Checkpoint]) {
         let last = self.turn.iter().map(|turn| turn.checkpoint.unverified());
         let has_reached = |earlier: &Checkpoint| {
-            last.clone().any(|it| it == earlier || (it.origin() == earlier.origin() && it.size() > earlier.size()))
+            last.clone().any(|it| {
+                it == earlier || (it.origin() == earlier.origin() && it.size() > earlier.size())
+            })
         };
         if !since.iter().all(has_reached) {
-            let problem = "the ledger says that it was erased before it reached the earlier checkpoint";
+            let problem =
+                "the ledger says that it was erased before it reached the earlier checkpoint";
             self.findings.push(Finding::new(FindingKind::Since, problem));
         }
     }
@@ -210,7 +254,9 @@ fn describe_erasure(entry: &LedgerEntry) -> String {
             let bytes = gaps.iter().fold(0_u64, |sum, gap| sum.saturating_add(gap.bytes));
             format!("{bytes} bytes were erased")
         }
-        Event::SessionErased { had_failed: true } => "it had failed its check, and was erased".to_owned(),
+        Event::SessionErased { had_failed: true } => {
+            "it had failed its check, and was erased".to_owned()
+        }
         _ => "it was erased".to_owned(),
     };
     format!("{what}, by {} (ledger entry {})", entry.signer.fingerprint(), entry.seq)

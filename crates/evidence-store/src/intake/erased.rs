@@ -77,7 +77,9 @@ impl Erased {
             let searched = if before.is_empty() { &[][..] } else { entry };
             let starts = memmem::find_iter(searched, before).map(|at| at + before.len());
             let is_followed = |gap: &Range<usize>| {
-                entry.get(gap.end..).is_some_and(|rest| rest.starts_with(after) && rest.is_empty() == after.is_empty())
+                entry.get(gap.end..).is_some_and(|rest| {
+                    rest.starts_with(after) && rest.is_empty() == after.is_empty()
+                })
             };
             found.extend(starts.map(|start| start..start + length).filter(is_followed));
         }

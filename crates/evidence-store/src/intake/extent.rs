@@ -25,7 +25,9 @@ impl Extent {
         let mut versions: Vec<_> = contents.writers().collect();
         versions.sort_by_key(|writer| writers::split(writer).1);
         for writer in versions {
-            extent.bytes.insert(writers::digest(writers::split(writer).0), contents.recorded_bytes(writer));
+            extent
+                .bytes
+                .insert(writers::digest(writers::split(writer).0), contents.recorded_bytes(writer));
         }
         for (source, keys) in Index::read(contents)?.0 {
             let keys = keys.values().map(|key| writers::digest(key)).collect();
@@ -57,6 +59,8 @@ impl Extent {
     }
 
     pub(super) fn has_key(&self, source: &str, key: &str) -> bool {
-        self.keys.get(&writers::digest(source)).is_some_and(|keys| keys.contains(&writers::digest(key)))
+        self.keys
+            .get(&writers::digest(source))
+            .is_some_and(|keys| keys.contains(&writers::digest(key)))
     }
 }

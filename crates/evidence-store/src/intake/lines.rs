@@ -35,7 +35,12 @@ fn unreadable(source: &Source) -> impl Fn(io::Error) -> Error {
 }
 
 impl Versions {
-    pub(super) fn compare(&mut self, source: &Source, version: u32, entries: impl Iterator<Item = Entry>) -> Result<()> {
+    pub(super) fn compare(
+        &mut self,
+        source: &Source,
+        version: u32,
+        entries: impl Iterator<Item = Entry>,
+    ) -> Result<()> {
         self.latest = self.latest.max(version);
         let (mut reader, mut theirs, mut bytes) = (open(source)?, Vec::new(), 0);
         for entry in entries {
@@ -57,7 +62,14 @@ impl Versions {
         Ok(())
     }
 
-    pub(super) fn gather(self, source: &Source, turn: &mut Turn, erased: &Erased, extent: &Extent, is_closing: bool) -> Result<()> {
+    pub(super) fn gather(
+        self,
+        source: &Source,
+        turn: &mut Turn,
+        erased: &Erased,
+        extent: &Extent,
+        is_closing: bool,
+    ) -> Result<()> {
         let (version, mut reader, mut skipped) = match self.extended {
             Some(Extended { rest: None, .. }) => return Ok(()),
             Some(Extended { version, rest: Some(rest), .. }) => (version, rest, 0),
@@ -67,7 +79,9 @@ impl Versions {
         let writer = writers::named(source.name(), version)?;
         let may_repeat = self.latest.max(version) > 1 || source.name().starts_with("copy-");
         let mut entry = Vec::new();
-        while next_entry(&mut reader, source.form(), is_closing, &mut entry).map_err(unreadable(source))? {
+        while next_entry(&mut reader, source.form(), is_closing, &mut entry)
+            .map_err(unreadable(source))?
+        {
             if skipped > 0 {
                 withhold_start(source, std::mem::take(&mut skipped), &writer, turn)?;
             }
@@ -81,7 +95,12 @@ impl Versions {
 }
 
 /// Whether there is one. A line that is too long for an entry becomes several.
-fn next_entry(reader: &mut Reader, form: Form, is_closing: bool, entry: &mut Vec<u8>) -> io::Result<bool> {
+fn next_entry(
+    reader: &mut Reader,
+    form: Form,
+    is_closing: bool,
+    entry: &mut Vec<u8>,
+) -> io::Result<bool> {
     entry.clear();
     let mut reader = reader.take(MAX_ENTRY_BYTES as u64);
     if form != Form::Lines {

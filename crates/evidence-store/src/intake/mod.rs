@@ -39,31 +39,43 @@ pub(crate) struct Intake<'a> {
 
 impl<'a> Intake<'a> {
     /// Holds every source against what was recorded, in one pass over that.
-    pub(crate) fn compare(session: &'a Session, contents: Option<&Contents>, extent: &'a Extent) -> Result<Self> {
+    pub(crate) fn compare(
+        session: &'a Session,
+        contents: Option<&Contents>,
+        extent: &'a Extent,
+    ) -> Result<Self> {
         let mut index = contents.map(Index::read).transpose()?.unwrap_or_default();
         let start = |source: &'a Source| {
             let (name, keys) = (source.name(), index.0.remove(source.name()));
-            let recorded = if keys.is_some() || source.form() == Form::Records || extent.has_records(name) {
-                Recorded::Records(Kept::new(keys.unwrap_or_default()))
-            } else {
-                Recorded::Lines(Versions::default())
-            };
+            let recorded =
+                if keys.is_some() || source.form() == Form::Records || extent.has_records(name) {
+                    Recorded::Records(Kept::new(keys.unwrap_or_default()))
+                } else {
+                    Recorded::Lines(Versions::default())
+                };
             (name, (source, recorded))
         };
         let sources = session.sources().iter().map(start).collect();
         let (context, unreadable) = Default::default();
-        let mut intake = Self { sources, context, erased: Erased::new(contents), extent, unreadable };
+        let mut intake =
+            Self { sources, context, erased: Erased::new(contents), extent, unreadable };
         let mut entries = contents.into_iter().flat_map(Contents::entries).peekable();
         while let Some(first) = entries.next() {
             let first = first.map_err(Error::of_bundle)?;
             let writer = first.writer().clone();
-            let rest = iter::from_fn(|| entries.next_if(|it| it.as_ref().is_ok_and(|it| *it.writer() == writer)));
+            let rest = iter::from_fn(|| {
+                entries.next_if(|it| it.as_ref().is_ok_and(|it| *it.writer() == writer))
+            });
             intake.compare_writer(writers::split(&writer), iter::once(first).chain(rest.flatten()));
         }
         Ok(intake)
     }
 
-    fn compare_writer(&mut self, (name, version): (&str, u32), entries: impl Iterator<Item = Entry>) {
+    fn compare_writer(
+        &mut self,
+        (name, version): (&str, u32),
+        entries: impl Iterator<Item = Entry>,
+    ) {
         let mut entries = entries.inspect(|entry| self.erased.note(entry));
         match self.sources.get_mut(name) {
             Some((source, Recorded::Lines(versions))) => {
@@ -72,7 +84,9 @@ impl<'a> Intake<'a> {
                     self.sources.remove(name);
                 }
             }
-            Some((_, Recorded::Records(kept))) => entries.by_ref().for_each(|entry| kept.note(entry)),
+            Some((_, Recorded::Records(kept))) => {
+                entries.by_ref().for_each(|entry| kept.note(entry))
+            }
             None if name == writers::CONTEXT => self.context.extend(&mut entries),
             None => {}
         }
@@ -81,10 +95,17 @@ impl<'a> Intake<'a> {
 
     /// Adds what is new to `turn`, and gives the sources' failures. A half-written last line is taken only
     /// if the session `is_closing`.
-    pub(crate) fn gather(mut self, turn: &mut Turn, context: Context, is_closing: bool) -> Result<Vec<Error>> {
+    pub(crate) fn gather(
+        mut self,
+        turn: &mut Turn,
+        context: Context,
+        is_closing: bool,
+    ) -> Result<Vec<Error>> {
         for (source, recorded) in self.sources.into_values() {
             let gathered = match recorded {
-                Recorded::Lines(it) => it.gather(source, turn, &self.erased, self.extent, is_closing),
+                Recorded::Lines(it) => {
+                    it.gather(source, turn, &self.erased, self.extent, is_closing)
+                }
                 Recorded::Records(it) => it.gather(source, turn, &self.erased, self.extent),
             };
             match gathered {
@@ -93,7 +114,9 @@ impl<'a> Intake<'a> {
             }
         }
         // Context alone starts no session.
-        if let Some(context) = context.after(&self.context).filter(|_| turn.goes_on() || !turn.is_empty()) {
+        if let Some(context) =
+            context.after(&self.context).filter(|_| turn.goes_on() || !turn.is_empty())
+        {
             turn.push_own(writers::CONTEXT, &context.line()?)?;
         }
         Ok(self.unreadable)

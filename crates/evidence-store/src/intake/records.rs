@@ -33,7 +33,9 @@ impl Index {
         let mut index = Self::default();
         for entry in contents.entries_of(&writers::named(writers::INDEX, 1)?) {
             // A line that was erased leaves its entries without keys.
-            if let Ok(line) = serde_json::from_slice::<IndexLine>(&entry.map_err(Error::of_bundle)?.marked()) {
+            if let Ok(line) =
+                serde_json::from_slice::<IndexLine>(&entry.map_err(Error::of_bundle)?.marked())
+            {
                 let numbers = line.first..=u64::MAX;
                 index.0.entry(line.writer).or_default().extend(numbers.zip(line.keys));
             }
@@ -71,7 +73,10 @@ impl Kept {
 
     pub(super) fn note(&mut self, entry: Entry) {
         let (key, length) = (self.keys.remove(&entry.seq()), entry.recorded_bytes());
-        let known = entry.exact().map(Blake3Digest::of).map_or_else(|| Known::WithGaps(entry), Known::Exact);
+        let known = entry
+            .exact()
+            .map(Blake3Digest::of)
+            .map_or_else(|| Known::WithGaps(entry), Known::Exact);
         match key {
             Some(key) => drop(self.last.insert(key, known)),
             None => self.keyless.entry(length).or_default().push(known),
@@ -87,13 +92,23 @@ impl Kept {
         }
     }
 
-    pub(super) fn gather(self, source: &Source, turn: &mut Turn, erased: &Erased, extent: &Extent) -> Result<()> {
+    pub(super) fn gather(
+        self,
+        source: &Source,
+        turn: &mut Turn,
+        erased: &Erased,
+        extent: &Extent,
+    ) -> Result<()> {
         let writer = writers::named(source.name(), 1)?;
         let (first, mut keys) = (turn.next_seq(&writer), Vec::new());
         for record in source.records().map_err(Error::of_homes)? {
-            let key_of = |part| if part == 0 { record.key.clone() } else { format!("{}#{part}", record.key) };
+            let key_of = |part| {
+                if part == 0 { record.key.clone() } else { format!("{}#{part}", record.key) }
+            };
             let parts = || (0..).map(key_of).zip(record.bytes.chunks(MAX_ENTRY_BYTES));
-            if extent.has_key(source.name(), &record.key) || parts().all(|(key, bytes)| self.has(&key, bytes)) {
+            if extent.has_key(source.name(), &record.key)
+                || parts().all(|(key, bytes)| self.has(&key, bytes))
+            {
                 continue;
             }
             for (key, bytes) in parts() {

@@ -42,7 +42,12 @@ impl Turn {
     }
 
     /// `withheld` is sorted, and no two of its ranges touch.
-    pub(crate) fn push(&mut self, writer: &Writer, entry: &[u8], withheld: &[Range<usize>]) -> Result<()> {
+    pub(crate) fn push(
+        &mut self,
+        writer: &Writer,
+        entry: &[u8],
+        withheld: &[Range<usize>],
+    ) -> Result<()> {
         let seq = self.next_seq(writer);
         self.draft.push_withholding(writer, entry, withheld).map_err(Error::of_bundle)?;
         self.counts.insert(writer.clone(), seq);

@@ -44,11 +44,22 @@ impl Keeper {
     }
 
     /// With `idle`, the session is closed if the agent has not written for that long.
-    pub(super) fn capture_one(&self, session: &Session, context: Context, idle: Option<Duration>, captured: &mut Captured) -> Result<()> {
-        let mut series = SessionId::series(self.store.id(), session.agent().name(), session.id()).peekable();
-        let _alone = series.peek().map(|&first| self.store.layout.lock_session(first)).transpose()?;
-        let Some(Place { slot, sound, extent }) = self.find_place(series, captured)? else { return Ok(()) };
-        let written = slot.history()?.map_or(session.modified(), |it| it.written.max(session.modified()));
+    pub(super) fn capture_one(
+        &self,
+        session: &Session,
+        context: Context,
+        idle: Option<Duration>,
+        captured: &mut Captured,
+    ) -> Result<()> {
+        let mut series =
+            SessionId::series(self.store.id(), session.agent().name(), session.id()).peekable();
+        let _alone =
+            series.peek().map(|&first| self.store.layout.lock_session(first)).transpose()?;
+        let Some(Place { slot, sound, extent }) = self.find_place(series, captured)? else {
+            return Ok(());
+        };
+        let written =
+            slot.history()?.map_or(session.modified(), |it| it.written.max(session.modified()));
         let is_closing = idle.is_some_and(|idle| is_idle(written, idle));
         captured.is_pending = !is_closing;
 
@@ -57,13 +68,16 @@ impl Keeper {
         let intake = Intake::compare(session, earlier.as_ref(), &extent)?;
         captured.failures.extend(intake.gather(&mut turn, context, is_closing)?);
         let size = turn.bytes + earlier.as_ref().map_or(0, recorded_bytes);
-        let wants_summary = is_closing || size <= SUMMARISED_AT_ONCE_BYTES || (idle.is_some() && (earlier.is_none() || turn.is_empty()));
+        let wants_summary = is_closing
+            || size <= SUMMARISED_AT_ONCE_BYTES
+            || (idle.is_some() && (earlier.is_none() || turn.is_empty()));
         let (entries, bytes, starts_version) = (turn.entries, turn.bytes, turn.starts_version);
 
         let sound = match sound {
             None if turn.is_empty() => return Ok(()),
             None => {
-                let contents = slot.begin(turn, written, if is_closing { Form::Closed } else { Form::Open })?;
+                let contents =
+                    slot.begin(turn, written, if is_closing { Form::Closed } else { Form::Open })?;
                 captured.new += 1;
                 if wants_summary {
                     self.store.refresh_summary(slot.id, &contents);
@@ -95,16 +109,28 @@ impl Keeper {
 
     /// The last session of the series if it is sound, and else the next id. `None` if that could bring back
     /// what was erased.
-    fn find_place(&self, series: impl Iterator<Item = SessionId>, captured: &mut Captured) -> Result<Option<Place<'_>>> {
+    fn find_place(
+        &self,
+        series: impl Iterator<Item = SessionId>,
+        captured: &mut Captured,
+    ) -> Result<Option<Place<'_>>> {
         let mut slots = series.map(|id| Slot { keeper: self, id }).peekable();
         let (mut extent, mut is_extent_known, mut was_erased) = (Extent::default(), true, false);
         while let (Some(slot), Some(next)) = (slots.next(), slots.peek()) {
             if next.history()?.is_none() {
                 match slot.settle()? {
-                    None if is_extent_known => return Ok(Some(Place { slot, sound: None, extent })),
+                    None if is_extent_known => {
+                        return Ok(Some(Place { slot, sound: None, extent }));
+                    }
                     None if was_erased => break,
-                    None => return Err(Error::fails("the agent's lines are not kept, since the record of what was erased from them is gone")),
-                    Some(Inspection::Sound(sound)) => return Ok(Some(Place { slot, sound: Some(*sound), extent })),
+                    None => {
+                        return Err(Error::fails(
+                            "the agent's lines are not kept, since the record of what was erased from them is gone",
+                        ));
+                    }
+                    Some(Inspection::Sound(sound)) => {
+                        return Ok(Some(Place { slot, sound: Some(*sound), extent }));
+                    }
                     Some(Inspection::Fails(_, findings)) => {
                         let sequel = format!("; the agent's lines go to {}", next.id);
                         captured.failures.push(slot.fails(&findings, &sequel));

@@ -38,7 +38,8 @@ impl Keeper {
     /// ledger has.
     pub fn erase(&self, id: SessionId, erasure: &Erasure) -> Result<bool> {
         let (_alone, slot) = (self.store.layout.lock_session(id)?, Slot { keeper: self, id });
-        let unknown = || Error::new(ErrorKind::NotFound, format_args!("the ledger lists no session {id}"));
+        let unknown =
+            || Error::new(ErrorKind::NotFound, format_args!("the ledger lists no session {id}"));
         let history = slot.history()?.ok_or_else(unknown)?;
         let checkpoint = &history.turn.checkpoint;
         match (slot.settle()?.ok_or_else(unknown)?, erasure) {
@@ -68,7 +69,8 @@ impl Slot<'_> {
         contents.withhold(what).map_err(Error::of_bundle)?;
         let after = contents.gaps().map(|gap| ErasedGap::from(&gap));
         let gaps: Vec<_> = after.filter(|gap| !before.contains(gap)).collect();
-        let has_unsigned = !sound.verdict.unsigned().is_empty() || files::exists(&store.layout.aside(self.id))?;
+        let has_unsigned =
+            !sound.verdict.unsigned().is_empty() || files::exists(&store.layout.aside(self.id))?;
         if gaps.is_empty() && !has_unsigned {
             return Ok(false);
         }
@@ -93,6 +95,10 @@ impl Slot<'_> {
         files::remove(&store.layout.aside(self.id))?;
         files::remove(&store.layout.summary(self.id))?;
         failures::forget_messages(store.path())?;
-        store.ledger.commit(&[NewEntry { session: self.id, checkpoint, event, written: None }], key, None)
+        store.ledger.commit(
+            &[NewEntry { session: self.id, checkpoint, event, written: None }],
+            key,
+            None,
+        )
     }
 }

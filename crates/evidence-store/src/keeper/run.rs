@@ -72,9 +72,16 @@ impl Keeper {
     ///
     /// # Errors
     /// If no thread can be started.
-    pub fn start_run(&self, command: &[OsString], cwd: &Path, dialect: Dialect, on_failure: impl FnOnce(&Error) + Send + 'static) -> Result<Run> {
+    pub fn start_run(
+        &self,
+        command: &[OsString],
+        cwd: &Path,
+        dialect: Dialect,
+        on_failure: impl FnOnce(&Error) + Send + 'static,
+    ) -> Result<Run> {
         let mut context = Context::default().seen_now(SeenBy::Run, Some(cwd));
-        context.command = Some(command.iter().map(|it| it.to_string_lossy().into_owned()).collect());
+        context.command =
+            Some(command.iter().map(|it| it.to_string_lossy().into_owned()).collect());
         let (keeper, (sender, messages)) = (self.clone(), mpsc::sync_channel(WAITING_CHUNKS));
         let record = move || {
             let mut recorder = Recorder {
@@ -90,7 +97,10 @@ impl Keeper {
             recorder.run(&messages)
         };
         let thread = thread::Builder::new().spawn(|| record().inspect_err(on_failure));
-        Ok(Run { sender, thread: thread.map_err(Error::on("start recording in", self.store.path()))? })
+        Ok(Run {
+            sender,
+            thread: thread.map_err(Error::on("start recording in", self.store.path()))?,
+        })
     }
 }
 
@@ -210,7 +220,8 @@ impl Recorder {
     fn commit(&mut self) -> Result<()> {
         let layout = &self.keeper.store.layout;
         let turn = mem::replace(&mut self.turn, Turn::new(layout, None));
-        let (alone, slot) = (layout.lock_session(self.id)?, Slot { keeper: &self.keeper, id: self.id });
+        let (alone, slot) =
+            (layout.lock_session(self.id)?, Slot { keeper: &self.keeper, id: self.id });
         let latest = || slot.history().map(|history| history.map(|it| it.leaf));
         let (entry, is_open) = (latest()?, files::exists(&layout.session(self.id, Form::Open))?);
         let mut open = match self.open.take().filter(|(_, ours)| is_open && entry == Some(*ours)) {

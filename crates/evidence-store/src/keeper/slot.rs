@@ -56,7 +56,10 @@ impl<'a> Slot<'a> {
                 if sound.progress == Progress::Staged {
                     self.install(sound.form)?;
                 } else {
-                    files::rename(&sound.path.join(NEXT_CHECKPOINT), &sound.path.join("checkpoint"))?;
+                    files::rename(
+                        &sound.path.join(NEXT_CHECKPOINT),
+                        &sound.path.join("checkpoint"),
+                    )?;
                 }
                 return inspect().map(Some);
             }
@@ -75,18 +78,25 @@ impl<'a> Slot<'a> {
 
     pub(super) fn fails(self, findings: &[Finding], sequel: &str) -> Error {
         let (id, first) = (self.id, &findings[0]);
-        Error::fails(format_args!("the session {id} fails its check, and is left as it is: {first}{sequel}"))
+        Error::fails(format_args!(
+            "the session {id} fails its check, and is left as it is: {first}{sequel}"
+        ))
     }
 
     pub(super) fn begin(self, turn: Turn, written: SystemTime, form: Form) -> Result<Contents> {
-        let contents = turn.draft.sign(&self.id.to_string(), &self.keeper.key).map_err(Error::of_bundle)?;
+        let contents =
+            turn.draft.sign(&self.id.to_string(), &self.keeper.key).map_err(Error::of_bundle)?;
         self.stage(&contents, form)?;
         self.enter_turn(contents.note(), turn.gaps, written)?;
         self.install(form).map(|()| contents)
     }
 
     /// Opens the session if it is closed, and moves any unsigned bytes aside.
-    pub(super) fn resume(self, mut sound: Sound, set_aside: &mut Vec<PathBuf>) -> Result<OpenSession> {
+    pub(super) fn resume(
+        self,
+        mut sound: Sound,
+        set_aside: &mut Vec<PathBuf>,
+    ) -> Result<OpenSession> {
         if sound.form == Form::Closed {
             self.stage(&sound.contents, Form::Open)?;
             self.install(Form::Open)?;
@@ -96,7 +106,12 @@ impl<'a> Slot<'a> {
         open.inspect(|open| set_aside.extend_from_slice(open.set_aside())).map_err(Error::of_bundle)
     }
 
-    pub(super) fn append(self, open: &mut OpenSession, turn: Turn, written: SystemTime) -> Result<()> {
+    pub(super) fn append(
+        self,
+        open: &mut OpenSession,
+        turn: Turn,
+        written: SystemTime,
+    ) -> Result<()> {
         let mut refusal = None;
         let announce = |note: &CheckpointNote| {
             refusal = self.enter_turn(note, turn.gaps, written).err();
@@ -118,8 +133,18 @@ impl<'a> Slot<'a> {
         self.install(Form::Closed).map(|()| true)
     }
 
-    fn enter_turn(self, note: &CheckpointNote, gaps: Vec<ErasedGap>, written: SystemTime) -> Result<()> {
-        let entry = |event, written| NewEntry { session: self.id, checkpoint: note.as_str(), event, written };
+    fn enter_turn(
+        self,
+        note: &CheckpointNote,
+        gaps: Vec<ErasedGap>,
+        written: SystemTime,
+    ) -> Result<()> {
+        let entry = |event, written| NewEntry {
+            session: self.id,
+            checkpoint: note.as_str(),
+            event,
+            written,
+        };
         let mut entries = vec![entry(Event::Turn, Some(written))];
         entries.extend((!gaps.is_empty()).then(|| entry(Event::PiecesErased(gaps), None)));
         self.keeper.store.ledger.commit(&entries, &self.keeper.key, None)
@@ -153,7 +178,9 @@ impl<'a> Slot<'a> {
 
     /// Removes every file of the session. Its workroom goes last, as the sign that this is under way.
     pub(super) fn remove(self) -> Result<()> {
-        Form::BOTH.into_iter().try_for_each(|form| files::remove(&self.layout().session(self.id, form)))?;
+        Form::BOTH
+            .into_iter()
+            .try_for_each(|form| files::remove(&self.layout().session(self.id, form)))?;
         self.clear()
     }
 

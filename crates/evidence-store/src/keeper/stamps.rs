@@ -68,7 +68,12 @@ impl Stamps {
         seen.sort_unstable_by_key(|it| (it.files, it.session));
         let row = |it: &Seen| {
             let time = it.open_since.map_or(u128::MAX, |time| ledger::to_seconds(time).into());
-            [it.files.to_bytes(), it.session.to_bytes(), it.id.unwrap_or(NO_SESSION).0, time.to_le_bytes()]
+            [
+                it.files.to_bytes(),
+                it.session.to_bytes(),
+                it.id.unwrap_or(NO_SESSION).0,
+                time.to_le_bytes(),
+            ]
         };
         let rows: Vec<_> = seen.iter().map(row).collect();
         let rows = rows.as_flattened().as_flattened();

@@ -24,17 +24,29 @@ impl Keeper {
     /// `progress` is told how many of how many are done.
     ///
     /// The context is only what the agent wrote down, never the state of the repository today.
-    pub fn capture(&self, sessions: &[Session], idle: Duration, progress: impl Fn(u64, u64) + Sync) -> Captured {
+    pub fn capture(
+        &self,
+        sessions: &[Session],
+        idle: Duration,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Captured {
         Captured::by(|captured| {
             let sessions: Vec<_> = sessions.iter().collect();
-            self.capture_each(&sessions, idle, progress)?.into_iter().for_each(|one| captured.add(one));
+            self.capture_each(&sessions, idle, progress)?
+                .into_iter()
+                .for_each(|one| captured.add(one));
             self.tidy(idle, &HashSet::new(), captured)
         })
     }
 
     /// As [`capture`](Self::capture), for every session in `home`. Files that have not changed since the last
     /// sweep are not opened. Its failures take the place of those in the [log](crate::failures).
-    pub fn sweep(&self, home: &Home, idle: Duration, progress: impl Fn(u64, u64) + Sync) -> Captured {
+    pub fn sweep(
+        &self,
+        home: &Home,
+        idle: Duration,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Captured {
         let earlier = failures(self.store.path()).unwrap_or_default();
         let mut captured = Captured::by(|captured| self.sweep_home(home, idle, progress, captured));
         if !earlier.is_empty() || !captured.failures.is_empty() {
@@ -47,12 +59,19 @@ impl Keeper {
         captured
     }
 
-    fn sweep_home(&self, home: &Home, idle: Duration, progress: impl Fn(u64, u64) + Sync, captured: &mut Captured) -> Result<()> {
+    fn sweep_home(
+        &self,
+        home: &Home,
+        idle: Duration,
+        progress: impl Fn(u64, u64) + Sync,
+        captured: &mut Captured,
+    ) -> Result<()> {
         let (stamps, scan) = (Stamps::read(&self.store.layout, home), home.scan());
         captured.skipped = scan.skipped;
         captured.failures.extend(scan.errors.into_iter().map(Error::of_homes));
         let is_current = |seen: &Seen| seen.open_since.is_none_or(|since| !is_idle(since, idle));
-        let (mut seen, mut changed) = (Vec::<Seen>::with_capacity(scan.found.len()), Vec::<&Found>::new());
+        let (mut seen, mut changed) =
+            (Vec::<Seen>::with_capacity(scan.found.len()), Vec::<&Found>::new());
         for found in &scan.found {
             match stamps.of_files(found.stamp()) {
                 known @ [_, ..] if known.iter().all(is_current) => seen.extend(known),
@@ -62,7 +81,8 @@ impl Keeper {
 
         let known = if changed.is_empty() { HashMap::new() } else { stamps.by_session() };
         let mut due = Vec::<(Stamp, Session)>::new();
-        for (found, sessions) in changed.iter().zip(parallel::map(&changed, 1, |it| it.sessions())) {
+        for (found, sessions) in changed.iter().zip(parallel::map(&changed, 1, |it| it.sessions()))
+        {
             let sessions = sessions.map_err(|error| captured.failures.push(Error::of_homes(error)));
             for session in sessions.unwrap_or_default() {
                 match known.get(&session.stamp()).filter(|known| is_current(known)) {
@@ -75,46 +95,66 @@ impl Keeper {
 
         let sessions: Vec<_> = due.iter().map(|(_, session)| session).collect();
         let mut incomplete = HashSet::new();
-        for ((files, session), one) in due.iter().zip(self.capture_each(&sessions, idle, progress)?) {
+        for ((files, session), one) in due.iter().zip(self.capture_each(&sessions, idle, progress)?)
+        {
             if one.failures.is_empty() {
-                let (id, open_since) = (one.sessions.first().copied(), one.is_pending.then(|| session.modified()));
+                let (id, open_since) =
+                    (one.sessions.first().copied(), one.is_pending.then(|| session.modified()));
                 seen.push(Seen { files: *files, session: session.stamp(), id, open_since });
             } else {
                 incomplete.insert(*files);
             }
             captured.add(one);
         }
-        seen.iter_mut().filter(|it| incomplete.contains(&it.files)).for_each(|it| it.files = INCOMPLETE);
-        let active = seen.iter().filter(|it| it.open_since.is_some()).filter_map(|it| it.id).collect();
+        seen.iter_mut()
+            .filter(|it| incomplete.contains(&it.files))
+            .for_each(|it| it.files = INCOMPLETE);
+        let active =
+            seen.iter().filter(|it| it.open_since.is_some()).filter_map(|it| it.id).collect();
         stamps.save(seen);
         self.tidy(idle, &active, captured)
     }
 
-    fn capture_each(&self, sessions: &[&Session], idle: Duration, progress: impl Fn(u64, u64) + Sync) -> Result<Vec<Captured>> {
+    fn capture_each(
+        &self,
+        sessions: &[&Session],
+        idle: Duration,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Result<Vec<Captured>> {
         if !sessions.is_empty() {
             // A ledger that fails is one failure, not one for each session.
             self.store.ledger.read(|_, _| ())?;
         }
         let done = AtomicU64::new(0);
         Ok(parallel::map(sessions, THREADS_PER_CORE, |session| {
-            let one = Captured::by(|one| self.capture_one(session, Context::of(session), Some(idle), one));
+            let one = Captured::by(|one| {
+                self.capture_one(session, Context::of(session), Some(idle), one)
+            });
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, sessions.len() as u64);
             one
         }))
     }
 
     /// Finishes interrupted changes, and closes idle sessions whose sources were not among those found.
-    fn tidy(&self, idle: Duration, active: &HashSet<SessionId>, captured: &mut Captured) -> Result<()> {
+    fn tidy(
+        &self,
+        idle: Duration,
+        active: &HashSet<SessionId>,
+        captured: &mut Captured,
+    ) -> Result<()> {
         captured.sessions.sort_unstable();
         captured.sessions.dedup();
         let layout = &self.store.layout;
         let staged = files::names(&layout.join(STAGED))?;
-        let mut due: BTreeSet<SessionId> = staged.iter().filter_map(|name| name.get(..32)?.parse().ok()).collect();
+        let mut due: BTreeSet<SessionId> =
+            staged.iter().filter_map(|name| name.get(..32)?.parse().ok()).collect();
         let should_close = |id| -> Result<bool> {
-            let history = if active.contains(&id) { None } else { Slot { keeper: self, id }.history()? };
+            let history =
+                if active.contains(&id) { None } else { Slot { keeper: self, id }.history()? };
             Ok(history.is_some_and(|history| is_idle(history.written, idle)))
         };
-        for id in files::names(&layout.join(OPEN))?.iter().filter_map(|name| Form::Open.id_in(name)) {
+        for id in files::names(&layout.join(OPEN))?.iter().filter_map(|name| Form::Open.id_in(name))
+        {
             due.extend(should_close(id)?.then_some(id));
         }
         let settle = |id, one: &mut Captured| {
@@ -130,9 +170,14 @@ impl Keeper {
             Ok(())
         };
         let due: Vec<_> = due.into_iter().collect();
-        for mut one in parallel::map(&due, THREADS_PER_CORE, |&id| Captured::by(|one| settle(id, one))) {
+        for mut one in
+            parallel::map(&due, THREADS_PER_CORE, |&id| Captured::by(|one| settle(id, one)))
+        {
             let is_told = |failure: &Error| {
-                captured.failures.iter().any(|told| told.to_string().starts_with(&failure.to_string()))
+                captured
+                    .failures
+                    .iter()
+                    .any(|told| told.to_string().starts_with(&failure.to_string()))
             };
             one.failures.retain(|failure| !is_told(failure));
             captured.add(one);

@@ -191,7 +191,8 @@ impl Row {
         if version == VERSION {
             return parsed;
         }
-        let problem = format!("a ledger entry has version {version}, and this release reads {VERSION}");
+        let problem =
+            format!("a ledger entry has version {version}, and this release reads {VERSION}");
         Err(Error::new(ErrorKind::Unsupported, problem))
     }
 

@@ -114,7 +114,8 @@ impl Ledger {
         let size = reading!(self, database, |log| state.catch_up(log))?.note.unverified().size();
         let rows: Result<Vec<_>, _> =
             reading!(self, database, |log| log.read(&self.chain, 1..=size).collect());
-        let payloads: Vec<_> = rows.map_err(Error::of_ledger)?.into_iter().map(|it| it.payload).collect();
+        let payloads: Vec<_> =
+            rows.map_err(Error::of_ledger)?.into_iter().map(|it| it.payload).collect();
         if !payloads.iter().map(|it| LeafHash::of(it)).eq(state.leaves.iter().copied()) {
             return Err(fails("it changed while it was read"));
         }
@@ -127,7 +128,11 @@ impl Ledger {
         let report = reading!(self, database, |log| log.verify_all(&VerifyOptions::new()));
         let report = report.map_err(Error::of_ledger)?;
         let is_alone = report.chains.iter().all(|it| it.chain == self.chain);
-        if report.is_verified() && is_alone { Ok(()) } else { Err(fails("it has rows that are not its entries")) }
+        if report.is_verified() && is_alone {
+            Ok(())
+        } else {
+            Err(fails("it has rows that are not its entries"))
+        }
     }
 
     /// Adds `entries` and signs the ledger, durably and all at once. It signs only on top of entries that it
@@ -170,14 +175,20 @@ impl Ledger {
         let open = || {
             let connection = Connection::open_with_flags(folder.join(LEDGER), flags)?;
             connection.busy_timeout(Duration::from_secs(60))?;
-            let settings = "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
+            let settings =
+                "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
             connection.execute_batch(settings).map(|()| connection)
         };
         open().map_err(Error::of_sqlite)
     }
 }
 
-fn append(log: &mut AnyLog<'_>, state: &State, entries: &[NewEntry<'_>], key: &SigningKey) -> Result<()> {
+fn append(
+    log: &mut AnyLog<'_>,
+    state: &State,
+    entries: &[NewEntry<'_>],
+    key: &SigningKey,
+) -> Result<()> {
     let (mut tree, mut payloads) = (state.tree.clone(), Vec::new());
     for entry in entries {
         let payload = entry.sign(state.store, tree.size() + 1, key)?;
@@ -187,15 +198,28 @@ fn append(log: &mut AnyLog<'_>, state: &State, entries: &[NewEntry<'_>], key: &S
     let mut write = || {
         log.append_batch(&state.chain, &payloads)?;
         let signer = NoteSigner::new(state.origin.as_str(), key.seed())?;
-        log.checkpoint(&state.chain, LEDGER_PREFIX, &CheckpointOptions::new().signer(&signer).threads(1))
+        log.checkpoint(
+            &state.chain,
+            LEDGER_PREFIX,
+            &CheckpointOptions::new().signer(&signer).threads(1),
+        )
     };
     let note = write().map_err(Error::of_ledger)?;
-    if note.unverified().root() == tree.root() { Ok(()) } else { Err(fails("it changed after it was read")) }
+    if note.unverified().root() == tree.root() {
+        Ok(())
+    } else {
+        Err(fails("it changed after it was read"))
+    }
 }
 
 fn signers_text(earlier: &[PublicKey], key: &SigningKey) -> String {
     let own = key.public_key();
-    earlier.iter().filter(|&it| it != own).chain([own]).map(|it| entry::key_text(it) + "\n").collect()
+    earlier
+        .iter()
+        .filter(|&it| it != own)
+        .chain([own])
+        .map(|it| entry::key_text(it) + "\n")
+        .collect()
 }
 
 pub(crate) fn expect_signer(signed: &Signed, key: &SigningKey) -> Result<()> {
@@ -203,6 +227,7 @@ pub(crate) fn expect_signer(signed: &Signed, key: &SigningKey) -> Result<()> {
         return Ok(());
     }
     let (theirs, ours) = (signed.signer.fingerprint(), key.public_key().fingerprint());
-    let problem = format!("the store is signed by {theirs}, which is neither this key, {ours}, nor trusted");
+    let problem =
+        format!("the store is signed by {theirs}, which is neither this key, {ours}, nor trusted");
     Err(Error::new(ErrorKind::Untrusted, problem))
 }

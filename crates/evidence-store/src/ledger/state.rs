@@ -72,7 +72,9 @@ impl State {
         let note = log.last_checkpoint(&self.chain).map_err(Error::of_ledger)?;
         let note = note.ok_or_else(|| fails("it has no checkpoint"))?;
         if let beyond @ 1.. = entries.saturating_sub(note.unverified().size()) {
-            return Err(fails(format_args!("its checkpoint does not cover its last {beyond} entries")));
+            return Err(fails(format_args!(
+                "its checkpoint does not cover its last {beyond} entries"
+            )));
         }
         if let Some(known) = self.signed.as_ref().filter(|known| known.note == note) {
             return Ok(known.clone());
@@ -165,6 +167,7 @@ impl State {
         }
         let mut tree = Tree::new();
         self.leaves[..size as usize].iter().for_each(|&leaf| tree.push(leaf));
-        (tree.root() != earlier.root()).then(|| format!("covers other entries than the ledger's first {size}"))
+        (tree.root() != earlier.root())
+            .then(|| format!("covers other entries than the ledger's first {size}"))
     }
 }

@@ -1,0 +1,194 @@
+mod live;
+mod places;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agent_homes::Home;
+use anyhow::Result;
+use evidence_store::{Captured, ErrorKind, Keeper};
+use serde_json::json;
+
+pub(crate) use self::places::{HomeArg, KeeperArgs, Made, StoreArg};
+use super::project::DialectArg;
+use crate::exit::Exit;
+use crate::live::LingerArg;
+use crate::output::{self, Report, count};
+use crate::progress::Bar;
+
+/// After how long without a word from its agent a session is closed, unless `--idle` says otherwise.
+pub(crate) const IDLE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Sign the agents' sessions into the store, or run a command into it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence capture
+  evidence capture ~/Downloads/transcript.jsonl --idle 0
+  evidence capture -- my-agent --json
+
+With a command, the exit status is the command's own if recording worked.")]
+pub(crate) struct Args {
+    /// Capture the sessions in these files, in place of those in the agents' homes
+    #[arg(value_name = "FILE", conflicts_with_all = ["command", "home"])]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    keeper: KeeperArgs,
+    #[command(flatten)]
+    home: HomeArg,
+    /// Close sessions that have been idle this long, such as 12h; 0 closes all [default: 1d]
+    #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "command")]
+    idle: Option<Duration>,
+    /// Do not pass a command's output on to standard output
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    dialect: DialectArg,
+    #[command(flatten)]
+    linger: LingerArg,
+    /// Report as JSON; on standard error if a command's output is being passed on
+    #[arg(long)]
+    json: bool,
+    /// The command to run and capture
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+/// A number and a unit. Only 0 needs none, since `--older-than 90` must not mean seconds.
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let units =
+        [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 7 * 86_400), ("y", 365 * 86_400)];
+    let in_unit = |(unit, seconds): (&str, u64)| {
+        text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds)
+    };
+    let seconds = if text == "0" { Some(0) } else { units.into_iter().find_map(in_unit) };
+    seconds
+        .map(Duration::from_secs)
+        .ok_or("expected a whole number and s, m, h, d, w or y, such as 90d")
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        // Only `setup` makes a key that is named: here it is more likely mistyped.
+        if let Some(key) = self.keeper.signing.key.as_ref().filter(|key| !key.exists()) {
+            anyhow::bail!("there is no key {key:?}; `evidence keygen` makes one");
+        }
+        if !self.command.is_empty() {
+            return self.run_live();
+        }
+        let (idle, mut exit, mut unread) = (self.idle.unwrap_or(IDLE), Exit::Holds, Vec::new());
+        let (home, mut sessions) = (self.home.load()?, Vec::new());
+        for file in &self.files {
+            match agent_homes::sessions_in_file(file) {
+                Ok(found) => sessions.extend(found),
+                Err(error) => unread.push(output::describe_error(&error.into())),
+            }
+        }
+        for error in &unread {
+            output::error(error);
+            exit = Exit::Trouble;
+        }
+        if !unread.is_empty() && sessions.is_empty() {
+            return Ok(exit);
+        }
+        let (keeper, made) = self.keeper.open_or_create()?;
+        self.announce(&keeper, &made)?;
+        let captured = if self.files.is_empty() {
+            sweep(&keeper, &home, idle)
+        } else {
+            let bar = Bar::of_items("capturing");
+            keeper.capture(&sessions, idle, |done, total| bar.show(done, total))
+        };
+        let outcome = tell_of_problems(&captured);
+        if self.json {
+            output::print_json(&to_json(&keeper, &captured, unread))?;
+        } else {
+            let mut report = Report::default();
+            report.line(describe(&captured));
+            report.list(
+                captured
+                    .sessions
+                    .iter()
+                    .filter(|_| !self.files.is_empty())
+                    .map(|id| format!("  {id}")),
+            );
+            report.print()?;
+        }
+        Ok(if outcome == Exit::Holds { exit } else { outcome })
+    }
+
+    fn announce(&self, keeper: &Keeper, made: &Made) -> Result<()> {
+        if made.key && !self.json {
+            output::note(format_args!(
+                "made the key {:?}, with its .pub beside it",
+                self.keeper.key_path()?
+            ));
+        }
+        if made.store && !self.json {
+            output::note(format_args!("made the store {:?}", keeper.store().path()));
+        }
+        Ok(())
+    }
+}
+
+/// With a progress bar.
+pub(crate) fn sweep(keeper: &Keeper, home: &Home, idle: Duration) -> Captured {
+    let bar = Bar::of_items("capturing");
+    keeper.sweep(home, idle, |done, total| bar.show(done, total))
+}
+
+/// One line.
+pub(crate) fn describe(captured: &Captured) -> String {
+    let Captured { new, grown, closed, .. } = captured;
+    let sessions = count(captured.sessions.len(), "session");
+    let closed = if *closed > 0 { format!("; closed {closed}") } else { String::new() };
+    if new + grown == 0 {
+        return format!("nothing new in {sessions}{closed}");
+    }
+    let (entries, bytes) = (count(captured.entries, "entry"), count(captured.bytes, "byte"));
+    format!("signed {entries} ({bytes}) in {sessions}: {new} new, {grown} grown{closed}")
+}
+
+/// Prints the warnings and errors, and gives the status that they call for.
+pub(crate) fn tell_of_problems(captured: &Captured) -> Exit {
+    for path in &captured.skipped {
+        output::warn(format_args!("skipped {path:?}, which is a link or not a regular file"));
+    }
+    for id in &captured.rewritten {
+        output::warn(format_args!(
+            "the agent rewrote what was recorded in {id}; both versions are kept"
+        ));
+    }
+    for path in &captured.set_aside {
+        output::warn(format_args!(
+            "a crash or a forger left bytes that nobody signed; they are now in {path:?}"
+        ));
+    }
+    captured.failures.iter().for_each(output::error);
+    match &captured.failures[..] {
+        [] => Exit::Holds,
+        failures if failures.iter().any(|it| it.kind() == ErrorKind::EvidenceFails) => Exit::Fails,
+        _ => Exit::Trouble,
+    }
+}
+
+fn to_json(keeper: &Keeper, captured: &Captured, mut failures: Vec<String>) -> serde_json::Value {
+    let paths =
+        |paths: &[PathBuf]| paths.iter().map(|it| it.display().to_string()).collect::<Vec<_>>();
+    failures.extend(captured.failures.iter().map(ToString::to_string));
+    json!({
+        "store": keeper.store().path().display().to_string(),
+        "sessions": captured.sessions,
+        "new": captured.new,
+        "grown": captured.grown,
+        "closed": captured.closed,
+        "entries": captured.entries,
+        "bytes": captured.bytes,
+        "rewritten": captured.rewritten,
+        "set_aside": paths(&captured.set_aside),
+        "skipped": paths(&captured.skipped),
+        "failures": failures,
+        "checkpoint": keeper.store().checkpoint().ok().as_ref().map(|note| note.as_str()),
+    })
+}

@@ -1,0 +1,150 @@
+//! The flags that say where the store, its key and the agents are.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use agent_homes::Home;
+use anyhow::{Context, Result, bail};
+use audit_pack::SigningKey;
+use etcetera::BaseStrategy;
+use evidence_store::{ErrorKind, Keeper, Store};
+
+use crate::keys::{self, SigningArgs};
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn user_folders() -> Result<impl BaseStrategy> {
+    etcetera::choose_base_strategy().context("cannot find your home folder")
+}
+
+/// `--store`. The default value is the flag left out.
+#[derive(clap::Args, Default, Clone)]
+pub(crate) struct StoreArg {
+    /// The store [default: $EVIDENCE_STORE, or evidence in your data folder]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) store: Option<PathBuf>,
+}
+
+impl StoreArg {
+    pub(crate) fn path(&self) -> Result<PathBuf> {
+        match self.store.clone().or_else(|| variable("EVIDENCE_STORE")) {
+            Some(path) => Ok(path),
+            None => Ok(user_folders()?.data_dir().join("evidence")),
+        }
+    }
+
+    pub(crate) fn open(&self) -> Result<Store> {
+        match Store::open(self.path()?) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("{error}; `evidence setup` makes one")
+            }
+            opened => Ok(opened?),
+        }
+    }
+}
+
+/// `--store`, `--key`, `--key-env`, `--passphrase-file` and `--trust`, for the commands that sign in the store.
+#[derive(clap::Args)]
+#[command(mut_arg("key", |key| key.help(
+    "Sign with this private key [default: $EVIDENCE_KEY_FILE, or evidence/key in your configuration folder]"
+)))]
+pub(crate) struct KeeperArgs {
+    #[command(flatten)]
+    pub(crate) store: StoreArg,
+    #[command(flatten)]
+    pub(crate) signing: SigningArgs,
+    /// Take over a store that this public key signed last; it is needed only once
+    #[arg(long, value_name = "OLD.pub")]
+    pub(crate) trust: Vec<PathBuf>,
+}
+
+/// What [`KeeperArgs::open_or_create`] had to make.
+pub(crate) struct Made {
+    pub(crate) key: bool,
+    pub(crate) store: bool,
+}
+
+impl KeeperArgs {
+    /// Not used if `--key-env` is given.
+    pub(crate) fn key_path(&self) -> Result<PathBuf> {
+        match self.signing.key.clone().or_else(|| variable("EVIDENCE_KEY_FILE")) {
+            Some(path) => Ok(path),
+            None => Ok(user_folders()?.config_dir().join("evidence").join("key")),
+        }
+    }
+
+    pub(crate) fn load_key(&self) -> Result<SigningKey> {
+        self.signing.load()?.map_or_else(|| self.signing.load_file(&self.key_path()?), Ok)
+    }
+
+    /// Makes nothing.
+    pub(crate) fn open(&self) -> Result<Keeper> {
+        self.keeper(self.store.open()?, self.load_key()?)
+    }
+
+    /// Makes the store if there is none. A missing key is made too, unless it could not sign in that store.
+    pub(crate) fn open_or_create(&self) -> Result<(Keeper, Made)> {
+        let path = self.store.path()?;
+        let store = !Store::is_at(&path);
+        let made = Made { key: self.make_key_if(store || !self.trust.is_empty())?, store };
+        let key = self.load_key()?;
+        Ok((self.keeper(Store::open_or_create(path, &key)?, key)?, made))
+    }
+
+    fn make_key_if(&self, could_sign: bool) -> Result<bool> {
+        if !could_sign || self.signing.key_env.is_some() {
+            return Ok(false);
+        }
+        let path = self.key_path()?;
+        make_key(&path).with_context(|| format!("cannot make the key {path:?}"))
+    }
+
+    fn keeper(&self, store: Store, key: SigningKey) -> Result<Keeper> {
+        match Keeper::new(store, key, &keys::read_public_keys(&self.trust)?) {
+            Err(error) if error.kind() == ErrorKind::Untrusted => {
+                bail!("{error}. If that was your key, take over with --trust and its public key")
+            }
+            keeper => Ok(keeper?),
+        }
+    }
+}
+
+/// Whether it was this call that made it.
+fn make_key(path: &Path) -> Result<bool> {
+    let is_there = || path.symlink_metadata().is_ok();
+    if is_there() {
+        return Ok(false);
+    }
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&folder)?;
+    // Several first runs may start at once.
+    let _alone = File::open(&folder).and_then(|folder| folder.lock().map(|()| folder));
+    if is_there() {
+        return Ok(false);
+    }
+    SigningKey::generate("evidence")?.write_pair(path)?;
+    Ok(true)
+}
+
+/// `--home`.
+#[derive(clap::Args)]
+pub(crate) struct HomeArg {
+    /// Whose agents [default: your home, and the agents' own variables]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) home: Option<PathBuf>,
+}
+
+impl HomeArg {
+    pub(crate) fn load(&self) -> Result<Home> {
+        match &self.home {
+            Some(folder) if folder.is_dir() => Ok(Home::new(folder)),
+            Some(folder) => bail!("the home {folder:?} is not a folder"),
+            None => Ok(Home::new(user_folders()?.home_dir()).variables(std::env::vars_os())),
+        }
+    }
+}
