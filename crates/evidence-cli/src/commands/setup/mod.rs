@@ -1,0 +1,151 @@
+mod check;
+mod summary;
+
+use std::path::{self, PathBuf};
+
+use agent_homes::{Agent, Home, Hook};
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use evidence_store::{Captured, Keeper, Store};
+
+use self::summary::{AgentSummary, Made, Summary};
+use super::capture::{self, HomeArg, IDLE, KeeperArgs};
+use super::hook::worker;
+use crate::exit::Exit;
+use crate::output::describe_error;
+
+const PROGRAM: &str = "evidence";
+const NO_AGENT: &str = "found no agent; run `evidence setup` again when one is installed";
+
+/// Have every agent session on this machine kept and signed from now on
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence setup
+  evidence setup --agent claude-code --dry-run
+  evidence setup --check
+
+It makes the key and the store if there are none, installs a hook for each agent that it finds, and
+captures the sessions that are already there. It asks nothing, and can be repeated.")]
+#[command(mut_arg("key_env", |it| it.hide(true)), mut_arg("passphrase_file", |it| it.hide(true)))]
+pub(crate) struct Args {
+    /// Only this agent, even if it is not found; can be repeated
+    #[arg(long = "agent", value_name = "NAME", value_parser = agent_parser())]
+    agents: Vec<Agent>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Remove the hooks; the key and the store stay
+    #[arg(long)]
+    undo: bool,
+    /// Exit 1 if capture is not working, and say why
+    #[arg(long, conflicts_with_all = ["dry_run", "undo", "trust"])]
+    check: bool,
+    #[command(flatten)]
+    keeper: KeeperArgs,
+    #[command(flatten)]
+    home: HomeArg,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn agent_parser() -> impl TypedValueParser<Value = Agent> {
+    PossibleValuesParser::new(Agent::ALL.iter().map(|it| it.name()))
+        .try_map(|name| name.parse::<Agent>())
+}
+
+impl Args {
+    pub(crate) fn run(mut self) -> Result<Exit> {
+        ensure!(self.keeper.signing.key_env.is_none(), "hooks need the key in a file: use --key");
+        self.home.home = self.home.home.map(path::absolute).transpose()?;
+        let (home, hook) = (self.home.load()?, self.hook()?);
+        let is_meant = |agent: &Agent| match self.agents.as_slice() {
+            [] => home.has(*agent),
+            named => named.contains(agent),
+        };
+        let agents: Vec<_> = Agent::ALL.iter().copied().filter(is_meant).collect();
+        if self.check {
+            return check::run(&self, &home, &hook, &agents);
+        }
+
+        let mut summary = Summary { dry_run: self.dry_run, undo: self.undo, ..Summary::default() };
+        // No hook is installed unless it will be able to sign.
+        let keeper = if self.undo { None } else { self.prepare(&mut summary)? };
+        for agent in agents {
+            match self.change(&home, &hook, agent) {
+                Ok(changed) => summary.agents.push(changed),
+                Err(error) => summary.errors.push(format!("{agent}: {}", describe_error(&error))),
+            }
+        }
+        let captured = keeper.map(|keeper| sweep(&keeper, &home)).transpose()?;
+        summary.print(captured.as_ref(), self.json)
+    }
+
+    /// Every path is spelt out, because an agent may run with another path and other variables.
+    fn hook(&self) -> Result<Hook> {
+        let text = |path: PathBuf| {
+            let text = path::absolute(&path)?.to_str().map(str::to_owned);
+            text.with_context(|| format!("a hook cannot name {path:?}, which is not UTF-8"))
+        };
+        let (store, key) = (text(self.keeper.store.path()?)?, text(self.keeper.key_path()?)?);
+        let mut arguments = vec!["--store".into(), store, "--key".into(), key];
+        if let Some(home) = &self.home.home {
+            arguments.extend(["--home".into(), text(home.clone())?]);
+        }
+        Ok(Hook::new(PROGRAM, text(own_path()?)?).arguments(arguments))
+    }
+
+    /// Makes what is missing of the key and the store. A dry run only looks at them.
+    fn prepare(&self, summary: &mut Summary) -> Result<Option<Keeper>> {
+        let (key, store) = (self.keeper.key_path()?, self.keeper.store.path()?);
+        let (has_key, has_store) = (key.exists(), Store::is_at(&store));
+        if has_key {
+            worker::expect_usable_key(&key)?;
+        }
+        ensure!(
+            has_key || !has_store || !self.keeper.trust.is_empty(),
+            "there is a store at {store:?}, but no key at {key:?}. Name its key with --key, \
+             or have a new one take over with --trust and the old public key"
+        );
+        summary.key = Some(Made { path: key, made: !has_key });
+        summary.store = Some(Made { path: store, made: !has_store });
+        (!self.dry_run).then(|| Ok(self.keeper.open_or_create()?.0)).transpose()
+    }
+
+    fn change(&self, home: &Home, hook: &Hook, agent: Agent) -> Result<AgentSummary> {
+        let edit = if self.undo { hook.remove(home, agent) } else { hook.install(home, agent) }?;
+        let mut to_do = Vec::new();
+        if !self.dry_run {
+            edit.iter().try_for_each(agent_homes::Edit::apply)?;
+            if !self.undo {
+                to_do = check::remarks(home, hook, agent).into_iter().map(|it| it.text).collect();
+            }
+        }
+        Ok(AgentSummary {
+            agent: agent.name(),
+            file: hook.file(home, agent).display().to_string(),
+            changed: edit.is_some(),
+            change: edit.map(|edit| edit.summary().to_owned()),
+            to_do,
+        })
+    }
+}
+
+/// It also spares the hooks theirs for a while.
+fn sweep(keeper: &Keeper, home: &Home) -> Result<Captured> {
+    worker::claim_sweep(keeper.store(), true)?;
+    Ok(capture::sweep(keeper, home, IDLE))
+}
+
+/// A package manager's link on `PATH` outlives the versioned file that it points to.
+fn own_path() -> Result<PathBuf> {
+    let real = std::env::current_exe()
+        .and_then(|it| it.canonicalize())
+        .context("cannot find this program")?;
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut links = std::env::split_paths(&search_path).map(|folder| folder.join(PROGRAM));
+    Ok(links
+        .find(|it| it.is_absolute() && it.canonicalize().is_ok_and(|it| it == real))
+        .unwrap_or(real))
+}

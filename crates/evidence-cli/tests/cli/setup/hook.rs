@@ -1,0 +1,145 @@
+//! `hook`, called as the agents call it.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{SETTINGS, claude_id, claude_turn, evidence, listed, repository, run, user};
+use crate::scene::{Ran, Scene, eventually};
+
+const STORE: &str = "home/.local/share/evidence";
+
+fn set_up() -> Scene {
+    let scene = Scene::new();
+    run(&scene, "setup --agent claude-code").exits(0);
+    scene
+}
+
+/// The command that `setup` installed, in a shell.
+fn installed(scene: &Scene) -> Command {
+    let settings: Value = serde_json::from_slice(&scene.read(SETTINGS)).unwrap();
+    let mut shell = user(scene, "/bin/sh");
+    shell.args(["-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap()]);
+    shell
+}
+
+fn payload(scene: &Scene, session: u32) -> String {
+    json!({"session_id": claude_id(session), "cwd": scene.path("shop"), "hook_event_name": "Stop"})
+        .to_string()
+}
+
+#[track_caller]
+fn is_silent(ran: Ran) {
+    assert_eq!(ran.exits(0).said(), "");
+}
+
+fn prompts(scene: &Scene) -> u64 {
+    listed(&run(scene, "list --json")).iter().map(|it| it["prompts"].as_u64().unwrap_or(0)).sum()
+}
+
+#[test]
+fn a_turn_is_kept_with_its_commit() {
+    let scene = set_up();
+    let commit = repository(&scene, "shop");
+    for turn in 1..=2 {
+        claude_turn(&scene, 1, &format!("Turn {turn}"));
+        is_silent(Ran::of(&mut installed(&scene), payload(&scene, 1)));
+        eventually("the turn", || prompts(&scene) == turn);
+    }
+    assert_eq!(listed(&run(&scene, "list --json"))[0]["commit"], commit);
+    run(&scene, "setup --check").exits(0);
+}
+
+#[test]
+fn it_is_silent_whatever_happens() {
+    let scene = Scene::new();
+    scene.write("file", "");
+    for arguments in
+        ["hook", "hook vi", "hook codex --unknown", "hook pi extra", "hook pi --store file/store"]
+    {
+        is_silent(feed(&scene, arguments, "{}"));
+    }
+    for input in ["", "[", "\u{0}", r#"{"session_id":"a\u0000b"}"#, r#"{"session_id":"--help"}"#] {
+        is_silent(feed(&scene, "hook claude-code", input));
+    }
+    is_silent(Ran::of(evidence(&scene, "hook gemini --store file/store").env_remove("HOME"), "{}"));
+}
+
+fn feed(scene: &Scene, arguments: &str, input: &str) -> Ran {
+    Ran::of(&mut evidence(scene, arguments), input)
+}
+
+#[test]
+fn the_work_outlives_the_agents_kill_and_needs_no_end_of_input() {
+    let scene = set_up();
+    claude_turn(&scene, 1, "Hello");
+    let mut hook = installed(&scene).process_group(0).spawn().unwrap();
+    let mut input = hook.stdin.take().unwrap();
+    input.write_all(payload(&scene, 1).as_bytes()).unwrap();
+    // Not reaped yet, so the group's id is still ours.
+    std::io::copy(hook.stdout.as_mut().unwrap(), &mut std::io::sink()).unwrap();
+    let group = rustix::process::Pid::from_child(&hook);
+    rustix::process::kill_process_group(group, rustix::process::Signal::KILL).ok();
+    hook.wait().unwrap();
+    eventually("the turn", || prompts(&scene) == 1);
+}
+
+#[test]
+fn sixty_hooks_at_once_are_all_recorded() {
+    let scene = set_up();
+    let hooks: Vec<_> = (0..60)
+        .map(|turn| {
+            claude_turn(&scene, turn % 20, &format!("Turn {turn}"));
+            let mut hook = installed(&scene).spawn().unwrap();
+            hook.stdin.take().unwrap().write_all(payload(&scene, turn % 20).as_bytes()).unwrap();
+            hook
+        })
+        .collect();
+    hooks.into_iter().map(Ran::after).for_each(is_silent);
+    eventually("every turn", || prompts(&scene) == 60);
+    assert_eq!(listed(&run(&scene, "list --json")).len(), 20);
+    run(&scene, "verify --strict").exits(0);
+    run(&scene, "setup --check").exits(0);
+}
+
+#[test]
+fn a_path_in_the_payload_is_not_read_but_reported() {
+    let scene = set_up();
+    scene.write("private.jsonl", "{\"type\":\"user\",\"sessionId\":\"s\"}\n");
+    let payload = json!({"session_id": "s", "transcript_path": scene.path("private.jsonl")});
+    is_silent(Ran::of(&mut installed(&scene), payload.to_string()));
+    eventually("the failure", || run(&scene, "setup --check").said().contains("private.jsonl"));
+    assert!(listed(&run(&scene, "list --json")).is_empty());
+}
+
+#[test]
+fn a_failure_is_shown_until_capture_works_again() {
+    let scene = set_up();
+    claude_turn(&scene, 1, "Hello");
+    let key = scene.read("home/.config/evidence/key");
+    scene.write("home/.config/evidence/key", "spoilt");
+    is_silent(Ran::of(&mut installed(&scene), payload(&scene, 1)));
+    eventually("the failure", || run(&scene, "list").said().contains("claude-code hook"));
+    scene.write("home/.config/evidence/key", key);
+    run(&scene, "setup --check").exits(1).says("claude-code hook");
+    run(&scene, "capture").exits(0);
+    run(&scene, "setup --check").exits(0);
+    assert_eq!(prompts(&scene), 1);
+}
+
+#[test]
+fn a_hook_sweeps_when_none_has_for_a_while() {
+    let scene = set_up();
+    claude_turn(&scene, 1, "Killed before its hook");
+    claude_turn(&scene, 2, "Hello");
+    is_silent(Ran::of(&mut installed(&scene), payload(&scene, 2)));
+    eventually("the turn", || prompts(&scene) > 0);
+    assert_eq!(prompts(&scene), 1);
+
+    let marker = std::fs::File::open(scene.path(STORE).join("last-sweep")).unwrap();
+    marker.set_modified(std::time::UNIX_EPOCH).unwrap();
+    is_silent(Ran::of(&mut installed(&scene), payload(&scene, 2)));
+    eventually("the sweep", || prompts(&scene) == 2);
+}
