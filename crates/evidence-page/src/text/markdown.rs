@@ -1,0 +1,141 @@
+//! A reply as Markdown that can neither act nor pose as the page.
+//!
+//! Every element is spelled here, and none takes an attribute from the agent but a web link's address.
+
+use std::fmt::Write;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TextMergeWithOffset};
+
+use super::{Html, Pen, plain_line};
+
+/// Deeper nesting would squeeze the text out of sight.
+const DEEPEST: usize = 16;
+
+pub(crate) struct Prose {
+    pub(crate) html: Html,
+    /// Markdown drops some text, such as an unused link definition or a table's extra cell.
+    pub(crate) drops_words: bool,
+}
+
+/// `None` if it is better shown as it was written.
+pub(crate) fn prose(source: &str, pen: Pen) -> Option<Prose> {
+    let parser = Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let has_definitions = parser.reference_definitions().iter().next().is_some();
+    let mut writer = Writer { pen, html: String::new(), open: Vec::new(), letters: 0 };
+    for (event, range) in TextMergeWithOffset::new(parser.into_offset_iter()) {
+        writer.event(event, &source[range]);
+        // Link definitions and short table rows can make a little text into a lot.
+        if writer.open.len() > DEEPEST || writer.html.len() > 1024 + 32 * source.len() {
+            return None;
+        }
+    }
+    let drops_words = has_definitions || writer.letters < letters(source);
+    Some(Prose { html: Html(writer.html), drops_words })
+}
+
+fn letters(text: &str) -> usize {
+    text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count()
+}
+
+struct Writer<'a> {
+    pen: Pen,
+    html: String,
+    open: Vec<Tag<'a>>,
+    /// How many of the source's letters and digits are shown.
+    letters: usize,
+}
+
+impl<'a> Writer<'a> {
+    fn event(&mut self, event: Event<'a>, source: &str) {
+        match event {
+            Event::Start(tag) => {
+                self.start(&tag, source);
+                self.open.push(tag);
+            }
+            Event::End(_) => {
+                if let Some(tag) = self.open.pop() {
+                    self.end(&tag, source);
+                }
+            }
+            Event::Code(code) => self.wrap("<code>", &code, "</code>"),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
+            Event::SoftBreak | Event::HardBreak => self.html.push_str("<br>\n"),
+            Event::Rule => self.html.push_str("<hr>\n"),
+            _ => self.text(source),
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        self.letters += letters(text);
+        self.pen.write(text, &mut self.html);
+    }
+
+    fn wrap(&mut self, open: &str, text: &str, close: &str) {
+        self.html.push_str(open);
+        self.text(text);
+        self.html.push_str(close);
+    }
+
+    fn start(&mut self, tag: &Tag, source: &str) {
+        match tag {
+            Tag::List(Some(first)) => drop(write!(self.html, "<ol start=\"{first}\">")),
+            Tag::Item => {
+                let number = source.trim_ascii_start().bytes().take_while(u8::is_ascii_digit);
+                self.letters += number.count();
+            }
+            Tag::CodeBlock(CodeBlockKind::Fenced(language)) if !language.is_empty() => {
+                self.wrap("<p class=\"language\">", language, "</p>");
+            }
+            _ => {}
+        }
+        self.html.push_str(self.element(tag).0);
+    }
+
+    fn end(&mut self, tag: &Tag, source: &str) {
+        self.html.push_str(self.element(tag).1);
+        if let Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } = tag {
+            // An autolink's words are its address already.
+            if !source.starts_with('<') {
+                self.html.push_str(" <span class=\"address\">(");
+                self.address(dest_url, matches!(tag, Tag::Link { .. }));
+                if !title.is_empty() {
+                    self.wrap(" “", title, "”");
+                }
+                self.html.push_str(")</span>");
+            }
+        }
+    }
+
+    /// What can be clicked is the address itself, so that no words can disguise where it leads.
+    fn address(&mut self, address: &str, may_link: bool) {
+        let is_web = address.starts_with("https://") || address.starts_with("http://");
+        if may_link && is_web && address.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let href = plain_line(address, usize::MAX);
+            self.wrap(&format!("<a href=\"{href}\" rel=\"noreferrer nofollow\">"), address, "</a>");
+        } else {
+            self.text(address);
+        }
+    }
+
+    fn element(&self, tag: &Tag) -> (&'static str, &'static str) {
+        match tag {
+            Tag::Paragraph => ("<p>", "</p>\n"),
+            // The page's headings are its own.
+            Tag::Heading { .. } => ("<p class=\"heading\">", "</p>\n"),
+            Tag::BlockQuote(_) => ("<blockquote>", "</blockquote>\n"),
+            Tag::CodeBlock(_) | Tag::HtmlBlock => ("<pre><code>", "</code></pre>\n"),
+            Tag::List(Some(_)) => ("", "</ol>\n"),
+            Tag::List(None) => ("<ul>", "</ul>\n"),
+            Tag::Item => ("<li>", "</li>\n"),
+            Tag::Table(_) => ("<table>", "</table>\n"),
+            Tag::TableHead | Tag::TableRow => ("<tr>", "</tr>\n"),
+            Tag::TableCell if self.open.last() == Some(&Tag::TableHead) => ("<th>", "</th>"),
+            Tag::TableCell => ("<td>", "</td>"),
+            Tag::Emphasis => ("<em>", "</em>"),
+            Tag::Strong => ("<strong>", "</strong>"),
+            Tag::Strikethrough => ("<s>", "</s>"),
+            Tag::Image { .. } => ("[image: ", "]"),
+            _ => ("", ""),
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! One step, as the conversation shows it.
+
+use std::collections::HashMap;
+
+use agent_transcript::{Kind, Outcome, Step, Time, Tool, Topic, nest};
+use serde::Deserialize;
+
+use super::section::{Section, Sections, Style, room_for_output};
+use crate::error::Result;
+use crate::limits;
+use crate::session::Session;
+use crate::text::diff::Tally;
+use crate::text::figures::{self, count};
+use crate::text::{Html, Pen, plain_line};
+
+const HEADLINE_CHARS: usize = 160;
+const DEEPEST: usize = 3;
+
+/// How a step looks. In the timeline, a later one wins over an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Look {
+    Note,
+    Tool,
+    Reply,
+    Command,
+    Edit,
+    Prompt,
+    /// A note that a reviewer should not skim past.
+    Event,
+    Gap,
+}
+
+impl Look {
+    pub(crate) fn class(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Tool => "tool",
+            Self::Reply => "reply",
+            Self::Command => "command",
+            Self::Edit => "edit",
+            Self::Prompt => "prompt",
+            Self::Event => "event",
+            Self::Gap => "gap",
+        }
+    }
+}
+
+pub(crate) struct Card {
+    /// `WRITER:ENTRY`, with `.2` and so on for further steps that begin in that entry.
+    pub(crate) address: String,
+    pub(crate) writer: String,
+    pub(crate) seqs: Vec<u64>,
+    pub(crate) time: Option<Time>,
+    /// The date, where it is not that of the step before.
+    pub(crate) new_day: Option<String>,
+    /// How many subagents deep it is.
+    pub(crate) depth: usize,
+    pub(crate) is_rewound: bool,
+    pub(crate) withheld_bytes: u64,
+    pub(crate) kind: Kind,
+    pub(crate) topic: Option<Topic>,
+    pub(crate) look: Look,
+    pub(crate) label: Html,
+    /// The gist, in a line.
+    pub(crate) headline: Html,
+    /// The same with no markup, for the timeline and the browser's tab.
+    pub(crate) tooltip: Html,
+    pub(crate) outcome: Option<Outcome>,
+    exit_code: Option<i64>,
+    /// What its first line unfolds.
+    pub(crate) folded: Vec<Section>,
+    pub(crate) shown: Vec<Section>,
+    pub(crate) commands: Vec<Html>,
+    pub(crate) files: Vec<FileChange>,
+}
+
+pub(crate) struct FileChange {
+    /// Tells two files apart, even if they show alike.
+    pub(crate) key: String,
+    pub(crate) path: Html,
+    pub(crate) tally: Tally,
+}
+
+impl Card {
+    /// In the order for reading.
+    pub(crate) fn of_steps(session: &Session, steps: Vec<Step>) -> Result<Vec<Self>> {
+        let (room_for_output, cwd) = (room_for_output(&steps), session.summary.cwd.as_deref());
+        let (mut cards, mut bytes, mut begun) = (Vec::new(), 0, HashMap::new());
+        let mut day = session.summary.started.as_ref().map(figures::day);
+        for (depth, step) in nest(steps) {
+            let withheld_bytes = session.withheld_from(&step);
+            let sections =
+                Sections { pen: Pen { has_gap: withheld_bytes > 0 }, room_for_output, cwd };
+            let mut card = Self::new(&step, depth, withheld_bytes);
+            match &step.tool {
+                Some(tool) => card.fill_call(tool, &step.text, sections),
+                None => card.fill_words(&step.text, sections),
+            }
+            let nth = begun.entry(card.address.clone()).and_modify(|it| *it += 1).or_insert(1_u64);
+            if *nth > 1 {
+                card.address = format!("{}.{nth}", card.address);
+            }
+            card.new_day =
+                step.time.as_ref().map(figures::day).filter(|it| day.as_ref() != Some(it));
+            day = card.new_day.clone().or(day);
+            bytes += card.folded.iter().chain(&card.shown).map(Section::html_bytes).sum::<usize>();
+            limits::PAGE.check(bytes as u64)?;
+            cards.push(card);
+        }
+        Ok(cards)
+    }
+
+    fn new(step: &Step, depth: usize, withheld_bytes: u64) -> Self {
+        Self {
+            address: format!("{}:{}", step.writer, step.seqs.first().unwrap_or(&0)),
+            writer: step.writer.clone(),
+            seqs: step.seqs.clone(),
+            time: step.time.clone(),
+            new_day: None,
+            depth: depth.min(DEEPEST),
+            is_rewound: step.rewound,
+            withheld_bytes,
+            kind: step.kind,
+            topic: step.topic,
+            look: Look::Note,
+            label: Html::default(),
+            headline: Html::default(),
+            tooltip: Html::default(),
+            outcome: None,
+            exit_code: None,
+            folded: Vec::new(),
+            shown: Vec::new(),
+            commands: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+
+    fn fill_words(&mut self, text: &str, sections: Sections) {
+        let label;
+        (self.look, label) = match (self.kind, self.topic) {
+            (Kind::Prompt, _) => (Look::Prompt, "Prompt"),
+            (Kind::Reply, _) => (Look::Reply, "Reply"),
+            (Kind::Reasoning, _) => (Look::Note, "Reasoning"),
+            (Kind::Note, Some(topic)) => describe(topic),
+            _ => (Look::Event, "Not understood"),
+        };
+        self.label = sections.pen.text(label);
+        if self.look == Look::Gap {
+            self.tooltip = self.label.clone();
+            return;
+        }
+        self.headline = sections.pen.line(text, HEADLINE_CHARS);
+        self.tooltip = plain_line(text, 80);
+        match self.kind {
+            _ if text.is_empty() => {}
+            Kind::Prompt => {
+                self.shown
+                    .push(sections.of(Style::Words, text).folded_past(60, "The whole prompt"));
+            }
+            Kind::Reply => self.shown = sections.markdown(text),
+            Kind::Reasoning => self.folded = sections.markdown(text),
+            _ => self.folded.push(sections.of(Style::Output, text)),
+        }
+    }
+
+    fn fill_call(&mut self, tool: &Tool, partial_input: &str, sections: Sections) {
+        let (pen, input) = (sections.pen, tool.input.text() + partial_input);
+        (self.outcome, self.exit_code) = (Some(tool.outcome), tool.exit_code);
+        self.label = pen.line(&tool.name, 60);
+        self.commands = tool.commands.iter().map(|it| pen.line(it, HEADLINE_CHARS)).collect();
+        self.folded.extend((!input.is_empty()).then(|| sections.of(Style::Input, &input)));
+
+        let subject = Subject::of(tool).unwrap_or_else(|| input.clone());
+        let gist = tool.commands.first().unwrap_or(&subject);
+        self.tooltip = plain_line(sections.relative(gist), 80);
+        match &tool.commands[..] {
+            [line] if line.len() <= HEADLINE_CHARS && !line.contains('\n') => {
+                self.headline = pen.text(line);
+            }
+            [] if tool.files.is_empty() => {
+                self.headline = pen.line(sections.relative(&subject), HEADLINE_CHARS);
+            }
+            commands => self.shown.extend(
+                commands
+                    .iter()
+                    .map(|it| sections.of(Style::Command, it).folded_past(24, "Command")),
+            ),
+        }
+        self.add_edits(tool, sections);
+        self.look = match () {
+            () if !self.files.is_empty() => Look::Edit,
+            () if !self.commands.is_empty() => Look::Command,
+            () => Look::Tool,
+        };
+
+        let Some(output) = tool.output.as_deref().filter(|it| !it.is_empty()) else { return };
+        let output = sections.of(Style::Output, output);
+        if self.is_failure() {
+            self.shown.push(output.folded_past(30, "Output"));
+        } else if self.commands.is_empty() {
+            self.folded.push(output);
+        } else {
+            self.shown.push(output.folded_past(8, "Output"));
+        }
+    }
+
+    fn add_edits(&mut self, tool: &Tool, sections: Sections) {
+        let mut tallies = HashMap::<String, Tally>::new();
+        for edit in tool.edits() {
+            let section = sections.edit(&edit);
+            let (sum, tally) = (tallies.entry(edit.path).or_default(), section.file.as_ref());
+            *sum += tally.map(|file| file.tally).unwrap_or_default();
+            self.shown.push(section);
+        }
+        self.files.extend(tool.files.iter().map(|path| FileChange {
+            key: sections.relative(path).to_owned(),
+            path: sections.path(path),
+            tally: tallies.get(path).copied().unwrap_or_default(),
+        }));
+        if tallies.is_empty() && self.headline.is_empty() {
+            let paths: Vec<_> = self.files.iter().map(|file| file.key.as_str()).collect();
+            self.headline = sections.pen.line(&paths.join(", "), HEADLINE_CHARS);
+        }
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        matches!(self.outcome, Some(Outcome::Failed | Outcome::Refused))
+            || self.topic == Some(Topic::Error)
+    }
+
+    /// Whether its words stand in the open, so that its first line need not repeat them.
+    pub(crate) fn is_spoken(&self) -> bool {
+        matches!(self.look, Look::Prompt | Look::Reply)
+            && self.shown.first().is_none_or(|it| it.fold.is_none())
+    }
+
+    /// A word for how it ended, which is also its class.
+    pub(crate) fn ending(&self) -> &'static str {
+        match self.outcome {
+            Some(Outcome::Ok) => "ok",
+            Some(Outcome::Failed) => "failed",
+            Some(Outcome::Refused) => "refused",
+            Some(_) => "unfinished",
+            None if self.is_failure() => "failed",
+            None => "",
+        }
+    }
+
+    pub(crate) fn failing_status(&self) -> Option<i64> {
+        self.exit_code.filter(|&code| code != 0)
+    }
+
+    /// The filters that let it through.
+    pub(crate) fn filters(&self) -> String {
+        let filters = [
+            ("prompts", self.look == Look::Prompt),
+            ("commands", !self.commands.is_empty()),
+            ("edits", !self.files.is_empty()),
+            ("failures", self.is_failure()),
+        ];
+        filters.iter().filter(|it| it.1).map(|it| it.0).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn clock(&self) -> Option<String> {
+        self.time.as_ref().map(figures::clock)
+    }
+
+    pub(crate) fn entries(&self) -> String {
+        figures::entries(&self.seqs)
+    }
+
+    /// Its entries, as `--seq` takes them.
+    pub(crate) fn range(&self) -> String {
+        format!("{}..{}", self.seqs.first().unwrap_or(&0), self.seqs.last().unwrap_or(&0))
+    }
+
+    pub(crate) fn withheld(&self) -> Option<String> {
+        (self.withheld_bytes > 0).then(|| count(self.withheld_bytes, "byte"))
+    }
+}
+
+fn describe(topic: Topic) -> (Look, &'static str) {
+    match topic {
+        Topic::Withheld => (Look::Gap, "Withheld"),
+        Topic::Error => (Look::Event, "Error"),
+        Topic::Interruption => (Look::Event, "Interrupted"),
+        Topic::Rewind => (Look::Event, "Went back"),
+        Topic::Compaction => (Look::Event, "History summarised"),
+        Topic::Context => (Look::Note, "Context"),
+        Topic::Task => (Look::Note, "Task"),
+        Topic::Command => (Look::Note, "Typed command"),
+        Topic::Model => (Look::Note, "Model"),
+        Topic::Fork => (Look::Note, "Forked"),
+        Topic::Result => (Look::Note, "Result without a call"),
+        Topic::Superseded => (Look::Note, "Superseded"),
+        Topic::SideFile => (Look::Note, "Side file"),
+        _ => (Look::Note, "Note"),
+    }
+}
+
+/// The argument that says best what a call is about, under the agents' names for it.
+#[derive(Deserialize)]
+struct Subject {
+    pattern: Option<String>,
+    query: Option<String>,
+    url: Option<String>,
+    #[serde(alias = "filePath", alias = "absolute_path")]
+    file_path: Option<String>,
+    #[serde(alias = "dir_path")]
+    path: Option<String>,
+    description: Option<String>,
+}
+
+impl Subject {
+    fn of(tool: &Tool) -> Option<String> {
+        let it: Self = serde_json::from_str(tool.input.json()).ok()?;
+        it.pattern.or(it.query).or(it.url).or(it.file_path).or(it.path).or(it.description)
+    }
+}

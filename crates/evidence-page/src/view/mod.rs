@@ -1,0 +1,10 @@
+//! What the templates show, with every decision made.
+
+mod card;
+mod header;
+mod overview;
+mod section;
+
+pub(crate) use self::card::Card;
+pub(crate) use self::header::Header;
+pub(crate) use self::overview::Overview;
