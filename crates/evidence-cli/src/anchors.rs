@@ -106,6 +106,17 @@ impl Anchors {
         self.keys.iter().cloned().fold(options, VerifyOptions::key)
     }
 
+    /// A store takes no digest: [`other_digest`](Self::other_digest) checks that.
+    pub(crate) fn for_store(&self) -> evidence_store::VerifyOptions {
+        self.keys.iter().cloned().fold(Default::default(), evidence_store::VerifyOptions::key)
+    }
+
+    /// The finding, if a checkpoint with this digest is not the expected one.
+    pub(crate) fn other_digest(&self, found: Sha256Digest) -> Option<String> {
+        let expected = PrefixedSha256::from(self.expect.filter(|&expected| expected != found)?);
+        Some(format!("the checkpoint is {}, not {expected}", PrefixedSha256::from(found)))
+    }
+
     pub(crate) fn for_folder(&self) -> VerifyOptions {
         let options = self.expect.into_iter().fold(VerifyOptions::new(), VerifyOptions::expect);
         if self.keys.is_empty() { options } else { options.keys(self.keys.clone()) }

@@ -42,6 +42,10 @@ impl Exit {
             fails.further.iter().take(100).for_each(output::error);
             return Self::Fails;
         }
+        let of_store = error.downcast_ref().map(evidence_store::Error::kind);
+        if of_store == Some(evidence_store::ErrorKind::EvidenceFails) {
+            return Self::Fails;
+        }
         let Some(error) = error.downcast_ref::<evidence_session::Error>() else {
             return Self::Trouble;
         };

@@ -15,7 +15,7 @@ use crate::target::exact::{self, Exact, SessionArgs};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  evidence pin run --seq 10..20 35..40 --shards store > request.json")]
+  evidence pin run --seq 10..20 35..40 --shards shards > request.json")]
 pub(crate) struct Args {
     #[command(flatten)]
     session: SessionArgs,
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "A..B", required = true, num_args = 1..)]
     seq: Vec<SeqRange>,
     /// Also save a copy of each range in this folder, which outlives the log
-    #[arg(long, value_name = "STORE")]
+    #[arg(long, value_name = "DIR")]
     shards: Option<PathBuf>,
     /// Accepted for uniformity: a request is always JSON
     #[arg(long, hide = true)]

@@ -10,6 +10,7 @@ use span_restore::{
     SourceError, SpanRange,
 };
 
+use super::capture::StoreArg;
 use crate::exit::Exit;
 use crate::output::{self, Data};
 use crate::seq_range::SeqRange;
@@ -19,19 +20,21 @@ use crate::target::{Checks, Opened, exact};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  evidence restore run --request request.json --shards store > spans.jsonl
+  evidence restore run --request request.json --shards shards > spans.jsonl
 
 Only the request's digests are trusted, so this also works on a session that no longer verifies.
 If any span is lost, nothing is written and the exit status is 1.")]
 pub(crate) struct Args {
-    /// The session: a folder or a bundle
+    /// The session: a folder, a bundle, a page or an id in the store
     #[arg(value_name = "TARGET")]
     target: PathBuf,
+    #[command(flatten)]
+    store: StoreArg,
     /// The request that `pin` printed; `-` for standard input
     #[arg(long, value_name = "FILE")]
     request: PathBuf,
     /// The folder of shards, which is tried before the log
-    #[arg(long, value_name = "STORE")]
+    #[arg(long, value_name = "DIR")]
     shards: Option<PathBuf>,
     /// The most bytes to restore
     #[arg(long, value_name = "N", default_value_t = RestoreOptions::DEFAULT_MAX_BYTES)]
@@ -49,12 +52,13 @@ impl Args {
         let request = read_request(&self.request)
             .with_context(|| format!("cannot use {:?}", self.request))?;
         let options = RestoreOptions::new().max_bytes(self.max_bytes).max_spans(self.max_spans);
-        let ledger: Box<dyn LedgerSource> = match exact::bundled(&self.target).ok().flatten() {
-            Some(place) => {
-                Box::new(BundleLedger(place.open(&Checks { unchecked: true, ..Checks::default() })))
-            }
-            None => Box::new(evidence_session::ledger(self.target)),
-        };
+        let ledger: Box<dyn LedgerSource> =
+            match exact::bundled(&self.store, &self.target).ok().flatten() {
+                Some(place) => Box::new(BundleLedger(
+                    place.open(&Checks { unchecked: true, ..Checks::default() }),
+                )),
+                None => Box::new(evidence_session::ledger(self.target)),
+            };
         let result = options.restore(&request, &self.shards.map(ShardFolder::new), &ledger);
         let report = span_restore::verify(&request, &result);
         explain(&result);

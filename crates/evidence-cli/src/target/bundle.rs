@@ -6,12 +6,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use evidence_bundle::{Bundle, Contents, Facts};
+use evidence_page::Page;
 use evidence_session::Writer;
 
 use super::{Entry, Opened, Source, Standing, Visit, raw};
 use crate::anchors::Anchors;
+use crate::exit::EvidenceFails;
 use crate::output::count;
 use crate::seq_range::SeqRange;
+
+pub(crate) const NO_BUNDLE_IN_PAGE: &str = "the page holds no bundle, or a damaged one";
+
+pub(super) fn open_page(path: &Path, anchors: &Anchors) -> Result<Opened> {
+    let bytes = Page::open(path)?.bundle().map(<[u8]>::to_vec);
+    let bytes = bytes.ok_or_else(|| EvidenceFails::of(path, [NO_BUNDLE_IN_PAGE]))?;
+    let mut opened = open(path, &Bundle::from_bytes(bytes), anchors)?;
+    opened
+        .caveats
+        .push("this is the page's bundle; `evidence verify` also checks its visible text".into());
+    Ok(opened)
+}
 
 pub(super) fn open(path: &Path, bundle: &Bundle, anchors: &Anchors) -> Result<Opened> {
     let verdict = bundle.verify(&anchors.for_bundle())?;

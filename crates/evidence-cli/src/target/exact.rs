@@ -7,19 +7,22 @@ use anyhow::{Result, bail, ensure};
 use evidence_bundle::Contents;
 use evidence_session::{Session, Writer};
 
-use super::{Checks, Place, bundle, evidence_in};
+use super::{Checks, Place, bundle};
 use crate::anchors::AnchorArgs;
+use crate::commands::capture::StoreArg;
 use crate::output;
 use crate::seq_range::SeqRange;
 
 #[derive(clap::Args)]
 pub(crate) struct SessionArgs {
-    /// The session: a folder or a bundle
+    /// The session: a folder, a bundle, a page or an id in the store
     #[arg(value_name = "TARGET")]
     target: PathBuf,
     /// Whose entries [default: agent, or the only one]
     #[arg(long, value_name = "NAME")]
     pub(crate) writer: Option<Writer>,
+    #[command(flatten)]
+    store: StoreArg,
     #[command(flatten)]
     anchors: AnchorArgs,
 }
@@ -33,7 +36,7 @@ pub(crate) enum Exact {
 impl SessionArgs {
     pub(crate) fn open(&self) -> Result<(Exact, Writer)> {
         let anchors = self.anchors.load()?;
-        let (exact, mut writers) = match bundled(&self.target)? {
+        let (exact, mut writers) = match bundled(&self.store, &self.target)? {
             Some(place) => {
                 let opened = place.open(&Checks { anchors, unchecked: false })?;
                 let Some(contents) = opened.contents() else { bail!("it is not a bundle") };
@@ -52,9 +55,10 @@ impl SessionArgs {
 }
 
 /// The place, if `target` is a bundle in any of its forms.
-pub(crate) fn bundled(target: &std::path::Path) -> Result<Option<Place>> {
+pub(crate) fn bundled(store: &StoreArg, target: &std::path::Path) -> Result<Option<Place>> {
     let is_bundled = |place: &Place| !matches!(place, Place::Folder(_) | Place::Raw(_));
-    Ok(evidence_in(target)?.pop().filter(|place| place.path() == target && is_bundled(place)))
+    let is_itself = |place: &Place| place.path() == target || !target.is_dir();
+    Ok(store.evidence_in(target)?.pop().filter(|place| is_itself(place) && is_bundled(place)))
 }
 
 impl Exact {

@@ -1,91 +1,179 @@
-//! What a TARGET names.
+//! What a TARGET names: a path, or else the id of a session in the store.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use evidence_bundle::Bundle;
+use evidence_page::Page;
+use evidence_store::{SessionId, Store};
 use walkdir::WalkDir;
 
-/// One session, not yet opened.
+use crate::commands::capture::StoreArg;
+
+/// A browser runs what it finds in these, and a bundle's bytes can be made to read as a page.
+const SHOWN_BY_BROWSERS: [&str; 8] =
+    ["html", "htm", "xhtml", "xht", "shtml", "svg", "mht", "mhtml"];
+
+/// Evidence or a transcript, not yet opened.
 #[derive(Debug, Clone)]
 pub(crate) enum Place {
     /// A session folder, or any other that is sealed.
     Folder(PathBuf),
     Bundle(PathBuf),
+    Page(PathBuf),
+    /// A whole store. [`StoreArg::locate_all`] gives its sessions instead.
+    Store(PathBuf),
+    /// `name` is the id again, to stand where the others have a path.
+    Stored {
+        store: Store,
+        id: SessionId,
+        name: PathBuf,
+    },
     /// An agent's own file.
     Raw(PathBuf),
 }
 
 impl Place {
+    /// What to give a command as its TARGET.
     pub(crate) fn path(&self) -> &Path {
-        let (Self::Folder(path) | Self::Bundle(path) | Self::Raw(path)) = self;
-        path
+        match self {
+            Self::Folder(path) | Self::Bundle(path) | Self::Page(path) | Self::Store(path) => path,
+            Self::Raw(path) | Self::Stored { name: path, .. } => path,
+        }
+    }
+
+    pub(crate) fn stored(store: &Store, id: SessionId) -> Self {
+        Self::Stored { store: store.clone(), id, name: id.to_string().into() }
     }
 
     /// Evidence is known by any of its parts, so that what is damaged is reported and not passed over.
-    fn of_evidence(path: &Path, is_folder: bool) -> Option<Self> {
-        let has = |name| is_folder && path.join(name).symlink_metadata().is_ok();
-        if has("log.sqlite")
+    fn of_folder(path: &Path) -> Option<Self> {
+        let has = |name| path.join(name).symlink_metadata().is_ok();
+        let place = if has("log.sqlite")
             || has("derived/audit-pack.json")
             || (has("manifest.json") && has("checkpoints"))
         {
-            return Some(Self::Folder(path.to_owned()));
-        }
-        let is_named = !is_folder && path.extension().is_some_and(|it| it == "evidence");
-        let is_bundle = is_named || Bundle::open(path).is_ok_and(|it| it.is_recognised());
-        is_bundle.then(|| Self::Bundle(path.to_owned()))
+            Self::Folder
+        } else if Store::is_at(path) {
+            Self::Store
+        } else {
+            is_bundle(path).then_some(Self::Bundle)?
+        };
+        Some(place(path.to_owned()))
     }
 
-    fn is_session(&self) -> bool {
+    fn of_file(path: &Path) -> Option<Self> {
+        let place = match has_extension(path, &["evidence"]) || is_bundle(path) {
+            true if has_extension(path, &SHOWN_BY_BROWSERS) => Self::Page,
+            true => Self::Bundle,
+            false => is_page(path).then_some(Self::Page)?,
+        };
+        Some(place(path.to_owned()))
+    }
+
+    fn sessions(self) -> Result<Vec<Self>> {
         let is_recorded =
             |path: &Path| ["log.sqlite", "checkpoints"].iter().any(|it| path.join(it).exists());
-        !matches!(self, Self::Folder(path) if !is_recorded(path))
+        Ok(match self {
+            Self::Folder(path) if !is_recorded(&path) => Vec::new(),
+            Self::Store(path) => sessions_of(&Store::open(path)?)?,
+            place => vec![place],
+        })
     }
 }
 
-/// The one session that `target` names.
-pub(crate) fn locate(target: &Path) -> Result<Place> {
-    match <[Place; 1]>::try_from(locate_all(&[target.to_owned()])?) {
-        Ok([place]) => Ok(place),
-        Err(all) => bail!("{target:?} holds {} sessions; `evidence list` names them", all.len()),
-    }
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|found| known.iter().any(|it| found.eq_ignore_ascii_case(it)))
 }
 
-/// Every session in `targets`. A folder stands for the evidence in it, or if it has none, for its transcripts.
-pub(crate) fn locate_all(targets: &[PathBuf]) -> Result<Vec<Place>> {
-    let mut places = Vec::new();
-    for target in targets {
-        let mut within = evidence_in(target)?;
-        within.retain(Place::is_session);
-        if within.is_empty() {
-            within = transcripts_in(target)?;
+fn is_bundle(path: &Path) -> bool {
+    Bundle::open(path).is_ok_and(|bundle| bundle.is_recognised())
+}
+
+/// Nothing is taken from a pipe, which can be read only once.
+fn is_page(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = |file: File| file.take(Page::RECOGNITION_BYTES as u64).read_to_end(&mut start);
+    path.is_file() && File::open(path).and_then(read).is_ok() && Page::is_recognised(&start)
+}
+
+fn sessions_of(store: &Store) -> Result<Vec<Place>> {
+    Ok(store.session_ids()?.into_iter().map(|id| Place::stored(store, id)).collect())
+}
+
+impl StoreArg {
+    /// The one session that `target` names.
+    pub(crate) fn locate(&self, target: &Path) -> Result<Place> {
+        match <[Place; 1]>::try_from(self.locate_all(&[target.to_owned()])?) {
+            Ok([place]) => Ok(place),
+            Err(all) => {
+                bail!("{target:?} holds {} sessions; `evidence list` names them", all.len())
+            }
         }
-        ensure!(!within.is_empty(), "{target:?} is not a recorded session, and holds none");
-        places.extend(within);
     }
-    Ok(places)
-}
 
-/// `target` if it is evidence or a file, or else the evidence below it. No link below it is followed.
-pub(crate) fn evidence_in(target: &Path) -> Result<Vec<Place>> {
-    let is_folder = target.metadata().with_context(|| format!("cannot open {target:?}"))?.is_dir();
-    match Place::of_evidence(target, is_folder) {
-        Some(place) => return Ok(vec![place]),
-        None if !is_folder => return Ok(vec![Place::Raw(target.to_owned())]),
-        None => {}
-    }
-    let mut places = Vec::new();
-    let mut walk = WalkDir::new(target).min_depth(1).sort_by_file_name().into_iter();
-    while let Some(entry) = walk.next().transpose()? {
-        let is_folder = entry.file_type().is_dir();
-        let place =
-            Place::of_evidence(entry.path(), is_folder).filter(|_| !entry.path_is_symlink());
-        if place.is_some() && is_folder {
-            walk.skip_current_dir();
+    /// Every session in `targets`, or with none, in the store. A folder stands for the evidence in it, or if
+    /// it has none, for its transcripts.
+    pub(crate) fn locate_all(&self, targets: &[PathBuf]) -> Result<Vec<Place>> {
+        if targets.is_empty() {
+            return sessions_of(&self.open()?);
         }
-        places.extend(place);
+        let mut places = Vec::new();
+        for target in targets {
+            let (evidence, before) = (self.evidence_in(target)?, places.len());
+            let has_store = evidence.iter().any(|place| matches!(place, Place::Store(_)));
+            for place in evidence {
+                places.extend(place.sessions()?);
+            }
+            if places.len() == before && !has_store {
+                places.extend(transcripts_in(target)?);
+                ensure!(
+                    places.len() > before,
+                    "{target:?} is not a recorded session, and holds none"
+                );
+            }
+        }
+        Ok(places)
     }
-    Ok(places)
+
+    /// `target` if it is evidence or a file, or else the evidence below it. No link below it is followed.
+    pub(crate) fn evidence_in(&self, target: &Path) -> Result<Vec<Place>> {
+        let found = match target.metadata() {
+            Ok(found) => found,
+            Err(error) => return self.by_id(target, error).map(|place| vec![place]),
+        };
+        if !found.is_dir() {
+            let other =
+                if has_extension(target, &SHOWN_BY_BROWSERS) { Place::Page } else { Place::Raw };
+            return Ok(vec![Place::of_file(target).unwrap_or_else(|| other(target.to_owned()))]);
+        }
+        let (mut places, mut walk) =
+            (Vec::new(), WalkDir::new(target).sort_by_file_name().into_iter());
+        while let Some(entry) = walk.next().transpose()? {
+            if entry.file_type().is_file() {
+                places.extend(Place::of_file(entry.path()));
+            } else if entry.file_type().is_dir() || entry.depth() == 0 {
+                places.extend(Place::of_folder(entry.path()).inspect(|_| walk.skip_current_dir()));
+            }
+        }
+        Ok(places)
+    }
+
+    fn by_id(&self, target: &Path, no_path: std::io::Error) -> Result<Place> {
+        let cannot_open = format!("cannot open {target:?}: {no_path}");
+        let id = target.to_str().filter(|id| !id.contains(std::path::is_separator));
+        let has_store = self.store.is_some() || self.path().is_ok_and(Store::is_at);
+        let id = id.filter(|_| has_store).with_context(|| cannot_open.clone())?;
+        let store = self.open()?;
+        match store.resolve(id) {
+            Err(error) if error.kind() == evidence_store::ErrorKind::NotFound => {
+                bail!("{cannot_open}, and {error}")
+            }
+            id => Ok(Place::stored(&store, id?)),
+        }
+    }
 }
 
 fn transcripts_in(folder: &Path) -> Result<Vec<Place>> {
@@ -98,4 +186,12 @@ fn transcripts_in(folder: &Path) -> Result<Vec<Place>> {
         }
     }
     Ok(places)
+}
+
+pub(crate) fn locate(target: &Path) -> Result<Place> {
+    StoreArg { store: None }.locate(target)
+}
+
+pub(crate) fn locate_all(targets: &[PathBuf]) -> Result<Vec<Place>> {
+    StoreArg { store: None }.locate_all(targets)
 }

@@ -5,6 +5,7 @@ pub(crate) mod exact;
 pub(crate) mod folder;
 mod locate;
 mod raw;
+mod stored;
 
 use std::path::PathBuf;
 
@@ -13,8 +14,9 @@ use audit_pack::Fingerprint;
 use evidence_bundle::{Bundle, Contents};
 use evidence_session::{Anchor, Writer};
 
-pub(crate) use self::locate::{Place, evidence_in, locate, locate_all};
+pub(crate) use self::locate::{Place, locate, locate_all};
 use crate::anchors::{AnchorArgs, Anchors};
+use crate::commands::capture::StoreArg;
 use crate::exit::EvidenceFails;
 use crate::output::count;
 use crate::seq_range::SeqRange;
@@ -22,6 +24,8 @@ use crate::seq_range::SeqRange;
 /// The flags of every command that shows what a target holds.
 #[derive(clap::Args)]
 pub(crate) struct CheckArgs {
+    #[command(flatten)]
+    pub(crate) store: StoreArg,
     #[command(flatten)]
     anchors: AnchorArgs,
     /// Show evidence even if it fails its check
@@ -134,6 +138,9 @@ impl Place {
         let opened = match self {
             Self::Folder(path) => folder::open(path, &checks.anchors)?,
             Self::Bundle(path) => bundle::open(path, &Bundle::open(path)?, &checks.anchors)?,
+            Self::Page(path) => bundle::open_page(path, &checks.anchors)?,
+            Self::Store(path) => bail!("{path:?} is a store; `evidence list` names its sessions"),
+            Self::Stored { store, id, .. } => stored::open(store, *id, checks)?,
             Self::Raw(path) if checks.anchors.are_given() && !checks.unchecked => {
                 let problem = "it is an agent's own file, with no signature or digest".to_owned();
                 bail!(EvidenceFails::of(path, [problem]))

@@ -9,7 +9,7 @@ use evidence_session::{EarlierSeal, FindingKind, Input, Run, Verdict, VerifyOpti
 use serde_json::{Value, json};
 
 use super::Requirements;
-use super::outcome::{Finding, Outcome};
+use super::outcome::{Finding, Outcome, Unfinished};
 use crate::commands::{runs, seal};
 use crate::output::{Report, count};
 use crate::target::folder::{caveats, sources_rewritten};
@@ -39,7 +39,11 @@ pub(super) fn check(folder: &Path, required: &Requirements) -> Result<Outcome> {
     // Without a pack the folder has failed or is not sealed, whatever a stamp is of.
     let stamped = required.stamps.check(verdict.pack_digest.unwrap_or(Sha256Digest::of(b"")), []);
     let mut outcome = Outcome {
-        is_sealed: verdict.files.is_some(),
+        unfinished: verdict.files.is_none().then(|| Unfinished {
+            headline: "not sealed",
+            advice: "There is no pack to check the files against. `evidence seal` makes one."
+                .into(),
+        }),
         findings: verdict.findings.iter().map(finding).collect(),
         details: describe(&verdict, required),
         caveats: caveats(&verdict),

@@ -1,6 +1,8 @@
 mod bundle;
 mod folder;
 mod outcome;
+mod page;
+mod store;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,23 +10,27 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use audit_pack::PublicKey;
 use evidence_session::Anchor;
+use evidence_store::Store;
 use serde_json::json;
 use writer_log::Checkpoint;
 
 pub(super) use self::folder::found_path;
 use self::outcome::Outcome;
+use super::capture::StoreArg;
 use super::timestamp::{StampArgs, StampCheck};
 use crate::anchors::{AnchorArgs, Anchors, Signers};
 use crate::exit::Exit;
 use crate::output::{self, Data, Report, count};
-use crate::target::{self, Place};
+use crate::target::Place;
 use crate::{notes, parallel};
 
-/// Check that evidence is unchanged: a sealed folder, a bundle, or a folder of them
+/// Check that evidence is unchanged: the store, a session, a bundle, a page or a sealed folder
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  evidence verify --key ~/.config/evidence/key.pub
   evidence verify run --key ~/evidence.key.pub --strict
+  evidence verify bundles/ --signers allowed_signers
   evidence verify run.evidence --expect sha256:9f86d0...
   evidence verify run --since kept/agent.checkpoint
 
@@ -32,9 +38,11 @@ With none of --key, --expect and --since, evidence is only shown to agree with i
 Exit status: 0 verified, 1 the evidence fails, 2 not sealed or could not be checked.
 With several targets it is the worst of theirs, 1 before 2.")]
 pub(crate) struct Args {
-    /// What to check
-    #[arg(value_name = "TARGET", required = true)]
+    /// Evidence, a folder of it, or a stored session's id [default: the store]
+    #[arg(value_name = "TARGET")]
     targets: Vec<PathBuf>,
+    #[command(flatten)]
+    store: StoreArg,
     #[command(flatten)]
     anchors: AnchorArgs,
     /// Require the evidence to extend this checkpoint, kept elsewhere; may be repeated
@@ -87,7 +95,10 @@ impl Requirements {
         match place {
             Place::Folder(path) => folder::check(path, self),
             Place::Bundle(path) => bundle::check(path, &evidence_bundle::Bundle::open(path)?, self),
-            Place::Raw(path) => anyhow::bail!("{path:?} is not a folder or a bundle"),
+            Place::Page(path) => page::check(path, self),
+            Place::Store(path) => store::check(path, self),
+            Place::Stored { store, id, .. } => store::check_session(store, *id, self),
+            Place::Raw(path) => anyhow::bail!("{path:?} is not a folder, a bundle or a page"),
         }
     }
 }
@@ -97,6 +108,18 @@ impl Args {
         let since =
             self.since.iter().map(|path| Ok(notes::read_checkpoint(path)?.unverified().clone()));
         let mut places: Vec<_> = self.targets.iter().flat_map(|target| self.find(target)).collect();
+        if self.targets.is_empty() {
+            let store = self.store.path()?;
+            ensure!(
+                Store::is_at(&store),
+                "there is no store at {store:?}; `evidence setup` makes one"
+            );
+            places.push((store.clone(), Ok(Place::Store(store))));
+        }
+        let is_alone = match (&self.targets[..], &places[..]) {
+            ([target], [(only, _)]) => target == only || !target.is_dir(),
+            (targets, _) => targets.is_empty(),
+        };
         let (anchors, signers) = self.anchors.load_for_any_time()?;
         let required = Requirements {
             anchors,
@@ -106,7 +129,7 @@ impl Args {
             pack: self.pack.clone(),
             strict: self.strict,
             allow_withheld: self.allow_withheld,
-            is_alone: matches!((&self.targets[..], &places[..]), ([target], [(only, _)]) if target == only),
+            is_alone,
         };
         let Some((_, place)) = places.pop_if(|_| required.is_alone) else {
             return self.check_many(&places, &required);
@@ -126,7 +149,7 @@ impl Args {
             if self.pack.is_some() {
                 return Ok(vec![Place::Folder(target.to_owned())]);
             }
-            let places = target::evidence_in(target)?;
+            let places = self.store.evidence_in(target)?;
             let is_empty = target.read_dir().is_ok_and(|mut entries| entries.next().is_none());
             ensure!(!is_empty, "{target:?} is empty: there is nothing to check");
             Ok(if places.is_empty() { vec![Place::Folder(target.to_owned())] } else { places })

@@ -27,14 +27,21 @@ pub(super) struct Finding {
 pub(super) enum Objection {
     Withheld,
     Timestamp,
+    OtherDigest,
+    Page,
     /// `--signers` does not allow the key at that time.
     Signer,
 }
 
+/// Why something that has no findings is still not verified.
+pub(super) struct Unfinished {
+    pub(super) headline: &'static str,
+    pub(super) advice: String,
+}
+
 pub(super) struct Outcome {
     pub(super) target: PathBuf,
-    /// False for a folder that has no pack to be checked against.
-    pub(super) is_sealed: bool,
+    pub(super) unfinished: Option<Unfinished>,
     pub(super) findings: Vec<Finding>,
     pub(super) anchor: Anchor,
     /// The key under which the signature is valid, trusted or not.
@@ -56,10 +63,10 @@ pub(super) struct Outcome {
 impl Outcome {
     pub(super) fn new(target: &Path, anchor: Anchor, unanchored: &'static [&'static str]) -> Self {
         let (findings, signed_by, signer, existed_by, gaps, details, caveats) = Default::default();
-        let (target, is_sealed, json) = (target.to_owned(), true, json!({}));
+        let (target, unfinished, json) = (target.to_owned(), None, json!({}));
         Self {
             target,
-            is_sealed,
+            unfinished,
             findings,
             anchor,
             signed_by,
@@ -97,7 +104,7 @@ impl Outcome {
     }
 
     pub(super) fn exit(&self) -> Exit {
-        match (self.findings.is_empty(), self.is_sealed) {
+        match (self.findings.is_empty(), self.unfinished.is_none()) {
             (false, _) => Exit::Fails,
             (true, true) => Exit::Holds,
             (true, false) => Exit::Trouble,
@@ -108,7 +115,7 @@ impl Outcome {
         let word = match self.exit() {
             Exit::Holds => "verified",
             Exit::Fails => "FAILED",
-            _ => "not sealed",
+            _ => self.unfinished.as_ref().map_or("not checked", |why| why.headline),
         };
         format!("{word}: {}", self.target.display())
     }
@@ -118,7 +125,7 @@ impl Outcome {
         let why = match (&self.findings[..], &self.signed_by) {
             ([only], _) => only.message.clone(),
             ([first, rest @ ..], _) => format!("{}; and {} more", first.message, rest.len()),
-            _ if !self.is_sealed => return self.headline(),
+            _ if !self.holds() => return self.headline(),
             ([], Some(key)) if self.anchor == Anchor::Signature => {
                 format!(
                     "signed by {}",
@@ -138,7 +145,7 @@ impl Outcome {
         report.append(&self.gaps);
         report.list(self.findings.iter().map(|finding| format!("  ! {}", finding.message)));
         report.append(&self.details);
-        self.caveats.iter().for_each(|caveat| report.line(format_args!("warning: {caveat}")));
+        report.list(self.caveats.iter().map(|caveat| format!("warning: {caveat}")));
         if let Some(time) = self.existed_by.filter(|_| self.holds()) {
             report.line(format_args!("existed by {time}, as a trusted time stamp says"));
         }
@@ -156,7 +163,7 @@ impl Outcome {
                 report.line("anchor: none");
                 self.unanchored
             }
-            _ => &["There is no pack to check the files against. `evidence seal` makes one."],
+            _ => &[self.unfinished.as_ref().map_or("", |why| &why.advice)],
         };
         anchor.iter().for_each(|line| report.line(line));
         report
@@ -169,6 +176,7 @@ impl Outcome {
         json["existed_by"] =
             json!(self.existed_by.filter(|_| self.holds()).map(|it| it.to_string()));
         json["anchor"] = json!(self.anchor);
+        json["warnings"] = json!(self.caveats);
         json["findings"] = json!(self.findings);
         json["signed_by"] = json!(self.signed_by.as_ref().map(|key| key.fingerprint().to_string()));
         json

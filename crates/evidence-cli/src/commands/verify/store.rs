@@ -1,0 +1,224 @@
+//! The verdict on a store, or on one of its sessions.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use evidence_digest::{PrefixedSha256, Sha256Digest};
+use evidence_store::{
+    CheckpointNote, ErrorKind, FindingKind, SessionId, SessionVerdict, Store, VerifyOptions,
+};
+use evidence_timestamp::StampTime;
+use serde_json::{Value, json};
+
+use super::outcome::{Objection, Outcome, Unfinished};
+use super::{Requirements, bundle};
+use crate::commands::timestamp::Stamped;
+use crate::output::count;
+use crate::progress::Bar;
+
+const UNANCHORED: &[&str] = &[
+    "warning: this store only agrees with itself. Whoever can edit it can sign it all again with another key.",
+    "To rule that out, check it with --key PUBLIC. Yours is key.pub, beside the key that `evidence setup` made.",
+];
+
+fn options(required: &Requirements) -> VerifyOptions {
+    let since = required.since.iter().cloned();
+    since.fold(required.anchors.for_store(), VerifyOptions::since).strict(required.strict)
+}
+
+fn digest_of(note: &CheckpointNote) -> Sha256Digest {
+    Sha256Digest::of(note.as_str().as_bytes())
+}
+
+pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
+    let mut outcome = Outcome::new(path, required.anchor(), UNANCHORED);
+    let store = match Store::open(path) {
+        Err(error) if error.kind() == ErrorKind::EvidenceFails => {
+            outcome.find(kind_name(FindingKind::Ledger), error);
+            return Ok(outcome);
+        }
+        store => store?,
+    };
+    let bar = required.is_alone.then(|| Bar::of_items("checking"));
+    let verdict = store.verify(&options(required), move |done, total| {
+        bar.iter().for_each(|bar| bar.show(done, total));
+    })?;
+    verdict.findings.iter().for_each(|it| outcome.find(kind_name(it.kind()), it));
+    outcome.signed_by = verdict.signer.clone();
+    let Some(note) = &verdict.checkpoint else { return Ok(outcome) };
+    let stamps = Stamps::of(&store, note, required)?;
+
+    let mut sessions = Vec::new();
+    for session in &verdict.sessions {
+        let (id, before) = (session.session_id, outcome.findings.len());
+        for finding in &session.findings {
+            outcome.find(kind_name(finding.kind()), format_args!("session {id}: {finding}"));
+        }
+        // An erased session rests on its erasure, not on whoever signed its turns.
+        let entry =
+            session.erasures.last().filter(|_| session.is_erased()).or(session.turn.as_ref());
+        let existed_by = entry.and_then(|entry| stamps.time_of(entry.seq));
+        let time = existed_by.map_or_else(SystemTime::now, Into::into);
+        let signer = entry.map(|entry| required.signers.name(&entry.signer, time)).transpose();
+        if let (Err(why), true) = (&signer, session.is_verified()) {
+            outcome.find(Objection::Signer, format_args!("session {id}: {why}"));
+        }
+        let rewritten =
+            session.rewritten.then_some("its transcript was rewritten; both versions are kept");
+        let caveats = session.caveats.iter().map(String::as_str).chain(rewritten);
+        outcome.caveats.extend(caveats.map(|caveat| format!("session {id}: {caveat}")));
+        let holds = outcome.findings.len() == before;
+        sessions.push(json!({
+            "session_id": id.to_string(),
+            "verified": holds,
+            "signed_by": entry.map(|entry| entry.signer.fingerprint().to_string()),
+            "signer": signer.ok().flatten().flatten().filter(|_| holds),
+            "existed_by": existed_by.filter(|_| holds).map(|time| time.to_string()),
+            "rewritten": session.rewritten,
+            "erased": session.is_erased(),
+            "erasures": session.erasures.len(),
+        }));
+    }
+    if !verdict.errors.is_empty() {
+        outcome
+            .details
+            .list(verdict.errors.iter().map(|(id, why)| format!("  ? session {id}: {why}")));
+        let advice = format!("{} could not be read.", count(verdict.errors.len(), "session"));
+        outcome.unfinished = Some(Unfinished { headline: "not fully checked", advice });
+    }
+
+    let (size, digest) = (note.unverified().size(), digest_of(note));
+    let number = |is: fn(&&Value) -> bool| sessions.iter().filter(is).count();
+    outcome.details.line(format_args!(
+        "  {}: {} failed, {} erased",
+        count(sessions.len(), "session"),
+        number(|it| it["verified"] == false),
+        number(|it| it["erased"] == true),
+    ));
+    let signer = verdict.signer.as_ref().map(|key| required.describe_signer(key));
+    outcome.details.line(format_args!(
+        "  ledger: {}, {}",
+        count(size, "entry"),
+        signer.unwrap_or_default()
+    ));
+    outcome.details.line(format_args!("  checkpoint digest: {}", PrefixedSha256::from(digest)));
+    if required.since.is_empty() {
+        outcome.details.line("  an older copy of the whole store would pass too, unless you give --since or --ledger");
+    }
+    outcome.json = json!({
+        "sealed": true,
+        "store_id": store.id().to_string(),
+        "checkpoint": note.as_str(),
+        "checkpoint_digest": PrefixedSha256::from(digest),
+        "sources_rewritten": number(|it| it["rewritten"] == true),
+        "sessions": sessions,
+    });
+    required
+        .anchors
+        .other_digest(digest)
+        .into_iter()
+        .for_each(|it| outcome.find(Objection::OtherDigest, it));
+    outcome.date_and_name(stamps.judge(size, required.strict), &required.signers);
+    Ok(outcome)
+}
+
+pub(super) fn check_session(
+    store: &Store,
+    id: SessionId,
+    required: &Requirements,
+) -> Result<Outcome> {
+    let verdict = store.check(id, &options(required))?;
+    let mut outcome = Outcome::new(id.to_string().as_ref(), required.anchor(), UNANCHORED);
+    verdict.findings.iter().for_each(|it| outcome.find(kind_name(it.kind()), it));
+    let SessionVerdict { contents, turn, erasures, caveats, .. } = &verdict;
+    let entry = erasures.last().filter(|_| verdict.is_erased()).or(turn.as_ref());
+    let digest = turn.as_ref().map(|turn| digest_of(&turn.checkpoint));
+    outcome.json = json!({
+        "sealed": true,
+        "session_id": id.to_string(),
+        "checkpoint_digest": digest.map(PrefixedSha256::from),
+        "erased": verdict.is_erased(),
+        "chains": [],
+        "withheld": [],
+        "sources_rewritten": null,
+    });
+    // The ledger names every gap, so --strict has nothing against them.
+    contents.iter().try_for_each(|contents| bundle::describe(contents, &mut outcome))?;
+    outcome.caveats.extend_from_slice(caveats);
+    let (Some(entry), Some(digest)) = (entry, digest) else { return Ok(outcome) };
+    outcome.signed_by = Some(entry.signer.clone());
+    outcome.details.line(format_args!("  {}", required.describe_signer(&entry.signer)));
+    outcome.details.line(format_args!("  checkpoint digest: {}", PrefixedSha256::from(digest)));
+    required
+        .anchors
+        .other_digest(digest)
+        .into_iter()
+        .for_each(|it| outcome.find(Objection::OtherDigest, it));
+    if verdict.is_verified() {
+        let stamps = Stamps::of(store, &store.checkpoint()?, required)?;
+        outcome.date_and_name(stamps.judge(entry.seq, true), &required.signers);
+    }
+    Ok(outcome)
+}
+
+/// What the time stamps say of each checkpoint of the ledger, by its size, and lastly of the current one.
+struct Stamps(Vec<(u64, Stamped)>);
+
+impl Stamps {
+    fn of(store: &Store, current: &CheckpointNote, required: &Requirements) -> Result<Self> {
+        let all = store.timestamps()?;
+        let mut notes: Vec<_> =
+            all.iter().map(|stamp| &stamp.checkpoint).chain([current]).collect();
+        notes.dedup();
+        let check = |note: &CheckpointNote| {
+            let own = all.iter().filter(|stamp| stamp.checkpoint == *note);
+            let stamped = required.stamps.check(digest_of(note), own.map(|it| &it.response[..]));
+            (note.unverified().size(), stamped)
+        };
+        Ok(Self(notes.into_iter().map(check).collect()))
+    }
+
+    /// By when the ledger had so many entries.
+    fn time_of(&self, entries: u64) -> Option<StampTime> {
+        self.0.iter().filter(|(size, _)| *size >= entries).filter_map(|(_, it)| it.existed_by).min()
+    }
+
+    /// A store goes on growing after it is stamped, so unless `must_cover`, a stamp of a part will do.
+    fn judge(self, entries: u64, must_cover: bool) -> Stamped {
+        let mut stamped = Stamped { existed_by: self.time_of(entries), ..Stamped::default() };
+        let part = self.0.iter().rev().find_map(|(size, it)| Some((*size, it.existed_by?)));
+        match part {
+            _ if stamped.existed_by.is_some() => {}
+            Some((size, time)) => {
+                let said = format!(
+                    "only the ledger's first {} existed by {time}; what came later has no time stamp",
+                    count(size, "entry")
+                );
+                if must_cover { &mut stamped.findings } else { &mut stamped.notes }.push(said);
+            }
+            None => {
+                for (_, one) in self.0 {
+                    stamped.findings.extend(one.findings);
+                    stamped.notes.extend(one.notes);
+                }
+                stamped.notes.dedup();
+            }
+        }
+        stamped
+    }
+}
+
+fn kind_name(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::Ledger => "ledger",
+        FindingKind::Untrusted => "signature",
+        FindingKind::Since => "checkpoint_fails",
+        FindingKind::Missing => "missing",
+        FindingKind::Unlisted => "unaccounted",
+        FindingKind::OtherCheckpoint => "other_checkpoint",
+        FindingKind::Gap => "gap",
+        FindingKind::Unsigned => "unsigned",
+        _ => "damaged",
+    }
+}
