@@ -115,16 +115,12 @@ impl<T> Deref for Object<T> {
 }
 
 /// What a message holds: a string, or blocks.
+#[derive(Default)]
 pub(crate) enum Content<'a, B> {
+    #[default]
     Absent,
     Text(Cow<'a, str>),
     Blocks(Vec<B>),
-}
-
-impl<B> Default for Content<'_, B> {
-    fn default() -> Self {
-        Self::Absent
-    }
 }
 
 impl<'a, B> Content<'a, B> {

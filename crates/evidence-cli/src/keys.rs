@@ -138,7 +138,3 @@ pub(crate) fn read_verifiers(path: &Path, origin: &Origin) -> Result<Vec<NoteVer
     };
     parse().with_context(|| format!("cannot use {path:?}"))
 }
-
-pub(crate) fn read_verifier(path: &Path, origin: &Origin) -> Result<NoteVerifier> {
-    read_verifiers(path, origin)?.into_iter().next().context("no key")
-}

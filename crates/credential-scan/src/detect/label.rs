@@ -90,11 +90,11 @@ fn classify(name: &[u8]) -> Option<(Class, &'static str)> {
                    client service subscription role";
     let not_secret = "page next continuation pagination cursor progress cancel cancellation sync \
                       resume public publishable pub cache gpg idempotency partition";
+    let is_short_password =
+        is_any_of(&last, "pass pwd") && is_any_of(before, of_accounts) || name == b"Pwd";
     Some(if is_any_of(before, not_secret) {
         return None;
-    } else if ends_with("password") || ends_with("passwd") || ends_with("passphrase") {
-        (Class::Password, "password")
-    } else if is_any_of(&last, "pass pwd") && is_any_of(before, of_accounts) || name == b"Pwd" {
+    } else if ["password", "passwd", "passphrase"].into_iter().any(ends_with) || is_short_password {
         (Class::Password, "password")
     } else if is_any_of(&last, "pass pwd") && is_upper_case && !before.is_empty() {
         (Class::Token, "password")

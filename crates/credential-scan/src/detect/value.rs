@@ -73,11 +73,11 @@ impl Quote {
 
 /// A control character, as it is or escaped.
 pub(super) fn ends_line(text: &[u8]) -> bool {
-    match (backslashes(text), &text[backslashes(text)..]) {
-        (_, []) | (_, [..b' ', ..]) => true,
-        (1.., [b'n' | b'r' | b't', ..] | [b'u', b'0', b'0', b'0' | b'1', ..]) => true,
-        _ => false,
-    }
+    matches!(
+        (backslashes(text), &text[backslashes(text)..]),
+        (_, [] | [..b' ', ..])
+            | (1.., [b'n' | b'r' | b't', ..] | [b'u', b'0', b'0', b'0' | b'1', ..])
+    )
 }
 
 /// From `start` to a space or a quote, or to the next setting of a list, less any punctuation at its end.

@@ -9,7 +9,6 @@ use tempfile::NamedTempFile;
 use super::bundle::PrepareArgs;
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
-use crate::target::locate;
 
 /// Write a session as one web page that holds its bundle, with its credentials withheld
 #[derive(clap::Args)]
@@ -46,7 +45,7 @@ impl Args {
             ensure!(self.force, "{output:?} already exists; --force replaces it");
             ensure!(existing.is_file(), "{output:?} is not a regular file, so it is not replaced");
         }
-        let prepared = self.prepare.prepare(&locate(&self.target)?, output)?;
+        let prepared = self.prepare.prepare(&self.target, output)?;
         let (contents, mut bundle) = (&prepared.contents, Vec::new());
         evidence_page::check_size(contents).map_err(with_advice)?;
         contents.write_to(&mut bundle)?;

@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::output::{self, Data, Report, count};
 use crate::parallel;
 use crate::seq_range::SeqRange;
-use crate::target::{CheckArgs, Checks, Opened, Place, locate_all};
+use crate::target::{CheckArgs, Checks, Opened, Place};
 
 /// List the credentials in sessions, masked, and exit 1 if there are any
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         let (scanner, checks) = (self.patterns.load()?, self.check.load()?);
-        let places = locate_all(&self.targets)?;
+        let places = self.check.store.locate_all(&self.targets)?;
         let (mut out, mut written) = (Data::new(), Ok(()));
         let (mut total, mut exits) = (0, Vec::new());
         let work = |place: &Place| scan(place, &checks, &scanner, self.json);
@@ -74,13 +74,19 @@ fn scan(place: &Place, checks: &Checks, scanner: &Scanner, json: bool) -> Result
         let (mut found, mut seen) = (search.finish(), std::collections::HashSet::new());
         found.retain(|found| seen.insert((found.record, found.secret.clone())));
         for found in found {
-            lines.push(describe(&opened, writer, &found, json)?);
+            lines.push(describe(place, &opened, writer, &found, json)?);
         }
     }
     Ok(lines)
 }
 
-fn describe(opened: &Opened, writer: &Writer, found: &Found, json: bool) -> Result<String> {
+fn describe(
+    place: &Place,
+    opened: &Opened,
+    writer: &Writer,
+    found: &Found,
+    json: bool,
+) -> Result<String> {
     let (kind, secret, seq) = (found.secret.kind(), &found.secret, found.record);
     if json {
         return output::json_line(&json!({
@@ -92,6 +98,6 @@ fn describe(opened: &Opened, writer: &Writer, found: &Found, json: bool) -> Resu
             "seq": seq,
         }));
     }
-    let session = opened.path.display();
+    let session = place.label();
     Ok(Report::of(format_args!("{session}  {writer}:{seq}  {kind}  {secret}")).into())
 }

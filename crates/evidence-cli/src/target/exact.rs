@@ -30,7 +30,7 @@ pub(crate) struct SessionArgs {
 /// Unlike an [`Opened`](super::Opened) one, a damaged folder still gives up the chains that hold.
 pub(crate) enum Exact {
     Folder(Box<Session>),
-    Bundle(Contents),
+    Bundle(Box<Contents>),
 }
 
 impl SessionArgs {
@@ -40,7 +40,7 @@ impl SessionArgs {
             Some(place) => {
                 let opened = place.open(&Checks { anchors, unchecked: false })?;
                 let Some(contents) = opened.contents() else { bail!("it is not a bundle") };
-                (Exact::Bundle(contents.clone()), opened.writers)
+                (Exact::Bundle(contents.clone().into()), opened.writers)
             }
             None => {
                 let session = Session::open(&self.target, &anchors.for_folder_with_bar())?;

@@ -44,6 +44,14 @@ impl Place {
         }
     }
 
+    /// The same, short enough for a column.
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::Stored { id, .. } => format!("{id:.8}"),
+            _ => self.path().display().to_string(),
+        }
+    }
+
     pub(crate) fn stored(store: &Store, id: SessionId) -> Self {
         Self::Stored { store: store.clone(), id, name: id.to_string().into() }
     }
@@ -186,12 +194,4 @@ fn transcripts_in(folder: &Path) -> Result<Vec<Place>> {
         }
     }
     Ok(places)
-}
-
-pub(crate) fn locate(target: &Path) -> Result<Place> {
-    StoreArg { store: None }.locate(target)
-}
-
-pub(crate) fn locate_all(targets: &[PathBuf]) -> Result<Vec<Place>> {
-    StoreArg { store: None }.locate_all(targets)
 }

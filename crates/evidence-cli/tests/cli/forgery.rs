@@ -42,7 +42,8 @@ impl Scene {
 
 #[test]
 fn an_earlier_seal_must_keep_the_checkpoints_that_its_pack_lists() {
-    let damages: [(&str, fn(&Scene)); 5] = [
+    type Damage = fn(&Scene);
+    let damages: [(&str, Damage); 5] = [
         ("seals/2/checkpoints/agent", |scene| scene.remove("run/seals/2/checkpoints")),
         ("seals/1/checkpoints/recorder", |scene| {
             scene.remove("run/seals/1/checkpoints/recorder.checkpoint")

@@ -10,11 +10,11 @@ use super::prepare::{PrepareArgs, open_signed};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
 use crate::parallel;
-use crate::target::{Place, locate_all};
+use crate::target::Place;
 
 pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) -> Result<Exit> {
     let (request, trusted) = args.load()?;
-    let places = locate_all(&[])?;
+    let places = args.store.locate_all(&[])?;
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -9,11 +9,9 @@ use evidence_digest::PrefixedSha256;
 
 pub(crate) use self::prepare::PrepareArgs;
 pub(crate) use self::withholding::PatternArgs;
-#[allow(unused_imports)]
 pub(crate) use self::withholding::{WithholdArgs, describe_secrets};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
-use crate::target::locate;
 
 /// Write a session as one small signed file, with its credentials withheld
 #[derive(clap::Args)]
@@ -55,7 +53,7 @@ impl Args {
             ensure!(self.force, "{output:?} already exists; --force replaces it");
             ensure!(existing.is_file(), "{output:?} is not a regular file, so it is not replaced");
         }
-        let prepared = self.prepare.prepare(&locate(target)?, output)?;
+        let prepared = self.prepare.prepare(target, output)?;
         let contents = &prepared.contents;
         if self.force { contents.save_over(output) } else { contents.save(output) }?;
 

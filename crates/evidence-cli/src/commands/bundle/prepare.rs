@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::withholding::{Entries, Request, WithholdArgs, describe_secrets, parse_entries};
 use crate::anchors::Anchors;
+use crate::commands::capture::StoreArg;
 use crate::exit::EvidenceFails;
 use crate::keys::{SigningArgs, read_public_keys};
 use crate::output::{self, Report};
@@ -19,6 +20,8 @@ use crate::target::{Checks, Place};
 
 #[derive(clap::Args)]
 pub(crate) struct PrepareArgs {
+    #[command(flatten)]
+    pub(super) store: StoreArg,
     #[command(flatten)]
     signing: SigningArgs,
     /// Require that this public key signed the target; a folder may also be signed with --key
@@ -44,7 +47,8 @@ pub(crate) struct Prepared {
 
 impl PrepareArgs {
     /// `output` is where the result will go. A large session waits beside it meanwhile, in no named file.
-    pub(crate) fn prepare(&self, place: &Place, output: &Path) -> Result<Prepared> {
+    pub(crate) fn prepare(&self, target: &Path, output: &Path) -> Result<Prepared> {
+        let place = &self.store.locate(target)?;
         let (request, trusted) = self.load()?;
         let (mut contents, left_out) = match place {
             Place::Folder(folder) => {

@@ -56,11 +56,6 @@ pub(crate) struct Request {
 }
 
 impl WithholdArgs {
-    /// Whether no entry and no text is named.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.withhold.is_empty() && self.withhold_text.is_empty()
-    }
-
     pub(crate) fn load(&self, credentials: bool) -> Result<Request> {
         let (mut withholding, mut text_lines) = (Withholding::new(), Vec::new());
         if credentials {

@@ -1,21 +1,23 @@
 //! `evidence list`.
 
 mod filter;
+mod row;
 mod table;
 
 use std::cmp::Reverse;
 use std::io::Write;
 use std::path::PathBuf;
 
-use agent_transcript::{Summary, Time};
+use agent_transcript::Time;
 use anyhow::Result;
-use serde::Serialize;
+use evidence_store::Store;
 
 use self::filter::Filter;
+use self::row::Row;
 use super::show::screen::ScreenArgs;
 use super::show::steps::{self, Tally};
-use crate::exit::Exit;
-use crate::target::{CheckArgs, Checks, Place, Standing};
+use crate::exit::{EvidenceFails, Exit};
+use crate::target::{CheckArgs, Checks};
 use crate::{output, parallel};
 
 /// List sessions, the newest first
@@ -24,7 +26,9 @@ use crate::{output, parallel};
 Examples:
   evidence list
   evidence list --folder . --since 7d
-  evidence list sessions/ --agent codex --json")]
+  evidence list sessions/ --agent codex --json
+
+The store is listed from its index, without reading the sessions, unless you give keys to check them against.")]
 pub(crate) struct Args {
     /// Sessions, folders of them, or agents' own files [default: the store]
     #[arg(value_name = "TARGET")]
@@ -40,46 +44,14 @@ pub(crate) struct Args {
     screen: ScreenArgs,
 }
 
-/// What a row rests on.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Evidence {
-    Verified,
-    NotSealed,
-    NotEvidence,
-    Fails,
-}
-
-#[derive(Serialize)]
-struct Row {
-    session_id: Option<String>,
-    path: String,
-    #[serde(flatten)]
-    summary: Summary,
-    evidence: Evidence,
-    rewritten: Option<bool>,
-    withheld: bool,
-    #[serde(skip)]
-    label: String,
-}
-
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         let checks = self.checks.load()?;
-        let (places, mut errors) = steps::locate_each(&self.targets);
-        let (mut rows, mut tally) = (Vec::new(), Tally::default());
-        parallel::in_order(
-            &places,
-            |place| read(place, &checks),
-            |read| match read {
-                Ok((row, standing)) if self.filter.passes(&row.summary) => {
-                    tally.add(&standing, row.withheld);
-                    rows.push(row);
-                }
-                Ok(_) => {}
-                Err(error) => errors.push(error),
-            },
-        );
+        let mut tally = Tally::default();
+        let (mut rows, errors) = match self.indexed_store(&checks)? {
+            Some(store) => self.read_index(&store, &checks)?,
+            None => self.read_sessions(&checks, &mut tally),
+        };
         rows.sort_by_key(|row| Reverse(row.summary.started.as_ref().map(Time::unix_millis)));
 
         let mut out = self.screen.open();
@@ -99,23 +71,52 @@ impl Args {
         let exits: Vec<_> = errors.iter().map(Exit::after).collect();
         Ok(exits.into_iter().min_by_key(|exit| exit.code()).unwrap_or(Exit::Holds))
     }
-}
 
-fn read(place: &Place, checks: &Checks) -> Result<(Row, Standing)> {
-    let opened = place.open(checks)?;
-    let row = Row {
-        summary: steps::read(&opened, false, |_| Ok(()))?,
-        session_id: opened.session_id.clone(),
-        path: opened.path.to_string_lossy().into_owned(),
-        evidence: match opened.standing {
-            Standing::Verified { .. } => Evidence::Verified,
-            Standing::NotSealed => Evidence::NotSealed,
-            Standing::NotEvidence => Evidence::NotEvidence,
-            Standing::Fails(_) => Evidence::Fails,
-        },
-        rewritten: opened.rewritten,
-        withheld: opened.contents().is_some_and(|it| it.gaps().next().is_some()),
-        label: steps::label(place),
-    };
-    Ok((row, opened.standing))
+    /// The store, if it is all that is asked for and nothing is to be checked.
+    fn indexed_store(&self, checks: &Checks) -> Result<Option<Store>> {
+        let store = match &self.targets[..] {
+            [] => self.checks.store.open()?,
+            [target] if Store::is_at(target) => Store::open(target)?,
+            _ => return Ok(None),
+        };
+        if let Some(last) = evidence_store::failures(store.path())?.last() {
+            output::warn(format_args!(
+                "a capture failed, so a session may be missing or behind: {}; see `evidence setup --check`",
+                last.message()
+            ));
+        }
+        Ok((!checks.anchors.are_given()).then_some(store))
+    }
+
+    fn read_index(&self, store: &Store, checks: &Checks) -> Result<(Vec<Row>, Vec<anyhow::Error>)> {
+        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        for listed in store.sessions()? {
+            match &listed.problem {
+                Some(problem) if !checks.unchecked => {
+                    errors.push(EvidenceFails::of(&listed.path, [problem]).into());
+                }
+                _ => rows.push(Row::of_index(store, listed)),
+            }
+        }
+        rows.retain(|row| self.filter.passes(&row.summary));
+        Ok((rows, errors))
+    }
+
+    fn read_sessions(&self, checks: &Checks, tally: &mut Tally) -> (Vec<Row>, Vec<anyhow::Error>) {
+        let (places, mut errors) = steps::locate_each(&self.checks.store, &self.targets);
+        let mut rows = Vec::new();
+        parallel::in_order(
+            &places,
+            |place| Row::read(place, checks),
+            |read| match read {
+                Ok((row, standing)) if self.filter.passes(&row.summary) => {
+                    tally.add(&standing, row.withheld);
+                    rows.push(row);
+                }
+                Ok(_) => {}
+                Err(error) => errors.push(error),
+            },
+        );
+        (rows, errors)
+    }
 }

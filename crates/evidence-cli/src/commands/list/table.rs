@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Evidence, Row};
+use super::row::{Basis, Row};
 use crate::commands::show::screen::{BOLD, CYAN, DIM, PLAIN, RED, Screen, YELLOW};
 use crate::commands::show::words::{rounded, split_at_width, utc};
 use crate::escape;
@@ -71,7 +71,7 @@ fn cells(row: &Row, is_narrow: bool) -> [String; 10] {
     let summary = &row.summary;
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
     let notes = [
-        (row.evidence == Evidence::Fails, "FAILED"),
+        (row.evidence == Basis::Fails, "FAILED"),
         (row.rewritten == Some(true), "rewritten"),
         (row.withheld, "withheld"),
     ];

@@ -120,7 +120,7 @@ impl Args {
         let pattern =
             pattern.context("the pattern is not a regular expression (-F takes plain text)")?;
         let checks = self.checks.load()?;
-        let (places, mut errors) = steps::locate_each(&self.targets);
+        let (places, mut errors) = steps::locate_each(&self.checks.store, &self.targets);
         let mut out = self.screen.open();
         let sieve = Sieve::new(&source, self.ignore_case);
         let search = Search { args: &self, pattern, sieve, checks, paint: out.paint };
@@ -156,7 +156,7 @@ impl Search<'_> {
         let mut hits = SpooledTempFile::new(HITS_IN_MEMORY);
         if self.sieve.as_ref().map_or(Ok(true), |sieve| sieve.may_match(&opened))? {
             let mut buffered = BufWriter::new(&mut hits);
-            self.write_hits(&opened, &steps::label(place), &mut buffered)?;
+            self.write_hits(&opened, &place.label(), &mut buffered)?;
             buffered.flush()?;
         }
         let has_gaps = opened.contents().is_some_and(|it| it.gaps().next().is_some());

@@ -24,7 +24,7 @@ use self::terminal::Terminal;
 use crate::exit::Exit;
 use crate::output;
 use crate::seq_range::SeqRange;
-use crate::target::{self, CheckArgs, Opened};
+use crate::target::{CheckArgs, Opened};
 
 /// Read a session as a conversation, after checking it
 #[derive(clap::Args)]
@@ -81,7 +81,7 @@ trait View {
 
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit> {
-        let opened = target::locate(&self.target)?.open(&self.checks.load()?)?;
+        let opened = self.checks.store.locate(&self.target)?.open(&self.checks.load()?)?;
         if let Some(writer) = &self.writer {
             let names: Vec<_> = opened.writers.iter().map(Writer::as_str).collect();
             let is_known = names.contains(&writer.as_str());

@@ -6,8 +6,9 @@ use agent_transcript::{Reader, Step, Summary};
 use anyhow::Result;
 use evidence_session::Anchor;
 
+use crate::commands::capture::StoreArg;
 use crate::output;
-use crate::target::{self, Opened, Place, Standing};
+use crate::target::{Opened, Place, Standing};
 
 /// Gives every step of every writer, in bounded memory.
 pub(crate) fn read(
@@ -25,20 +26,18 @@ pub(crate) fn read(
 }
 
 /// The sessions in `targets`. As with grep, one that cannot be found does not stop the others.
-pub(crate) fn locate_each(targets: &[PathBuf]) -> (Vec<Place>, Vec<anyhow::Error>) {
+pub(crate) fn locate_each(
+    store: &StoreArg,
+    targets: &[PathBuf],
+) -> (Vec<Place>, Vec<anyhow::Error>) {
     let (mut places, mut errors) = (Vec::new(), Vec::new());
     for target in targets.chunks(1).chain(targets.is_empty().then_some(targets)) {
-        match target::locate_all(target) {
+        match store.locate_all(target) {
             Ok(found) => places.extend(found),
             Err(error) => errors.push(error),
         }
     }
     (places, errors)
-}
-
-/// What to give `show` for this session.
-pub(crate) fn label(place: &Place) -> String {
-    place.path().display().to_string()
 }
 
 /// For output that has no header: says what it rests on, unless that is a key or digest and no more.

@@ -11,6 +11,7 @@ use serde_json::json;
 
 pub(crate) use self::check::{StampArgs, StampCheck, Stamped};
 use self::subject::{Home, Subject};
+use super::capture::StoreArg;
 use crate::anchors::AnchorArgs;
 use crate::exit::Exit;
 use crate::output::{self, Report};
@@ -39,6 +40,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PEM")]
     tsa_root: Option<PathBuf>,
     #[command(flatten)]
+    store: StoreArg,
+    #[command(flatten)]
     anchors: AnchorArgs,
     /// Report in JSON
     #[arg(long)]
@@ -49,7 +52,7 @@ impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
         let roots = self.tsa_root.as_deref().map(check::read_roots).transpose()?;
         let checks = Checks { anchors: self.anchors.load()?, ..Checks::default() };
-        let subject = Subject::check(&self.target, &checks)?;
+        let subject = Subject::check(&self.store, &self.target, &checks)?;
         let (covers, digest) = (subject.covers, subject.digest);
         let home = match (self.output, subject.home) {
             (Some(file), _) => {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use evidence_bundle::{CheckpointNote, Contents};
 use evidence_digest::Sha256Digest;
-use evidence_store::{Store, VerifyOptions};
+use evidence_store::Store;
 
 use crate::anchors::Anchors;
+use crate::commands::capture::StoreArg;
 use crate::exit::EvidenceFails;
 use crate::target::exact::bundled;
 use crate::target::{Checks, Place};
@@ -27,11 +28,13 @@ pub(super) enum Home {
 }
 
 impl Subject {
-    pub(super) fn check(target: &Path, checks: &Checks) -> Result<Self> {
+    pub(super) fn check(store: &StoreArg, target: &Path, checks: &Checks) -> Result<Self> {
         if Store::is_at(target) {
             return Self::of_store(target, &checks.anchors);
         }
-        let Some(place) = bundled(target)? else { return Self::of_folder(target, &checks.anchors) };
+        let Some(place) = bundled(store, target)? else {
+            return Self::of_folder(target, &checks.anchors);
+        };
         let digest = contents(&place, checks)?.digest();
         let home = matches!(place, Place::Bundle(_)).then_some(Home::Bundle(place));
         Ok(Self { covers: "checkpoint", digest, home })
@@ -50,8 +53,7 @@ impl Subject {
 
     fn of_store(folder: &Path, anchors: &Anchors) -> Result<Self> {
         let store = Store::open(folder)?;
-        let options = anchors.keys.iter().cloned().fold(VerifyOptions::new(), VerifyOptions::key);
-        let verdict = store.verify(&options, |_, _| ())?;
+        let verdict = store.verify(&anchors.for_store(), |_, _| ())?;
         let of_sessions = verdict.sessions.iter().flat_map(|session| &session.findings);
         ensure!(
             !verdict.fails(),

@@ -49,7 +49,8 @@ fn answer(agent: Agent, mut connection: &TcpStream) -> std::io::Result<()> {
             "/v1/responses" => responses_api(next_move(agent, &body)),
             path if path.ends_with(":streamgeneratecontent") => gemini_api(next_move(agent, &body)),
             _ => {
-                return connection.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
+                return connection
+                    .write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
             }
         };
     write!(

@@ -1,0 +1,70 @@
+//! One session in the list.
+
+use agent_transcript::{Agent, Summary};
+use anyhow::Result;
+use evidence_store::{Listed, Store};
+use serde::Serialize;
+
+use crate::commands::show::steps;
+use crate::target::{Checks, Place, Standing};
+
+/// What a row rests on.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Basis {
+    Verified,
+    /// The row is from the store's index.
+    NotChecked,
+    NotSealed,
+    NotEvidence,
+    Fails,
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    session_id: Option<String>,
+    path: String,
+    #[serde(flatten)]
+    pub(super) summary: Summary,
+    pub(super) evidence: Basis,
+    pub(super) rewritten: Option<bool>,
+    pub(super) withheld: bool,
+    #[serde(skip)]
+    pub(super) label: String,
+}
+
+impl Row {
+    pub(super) fn read(place: &Place, checks: &Checks) -> Result<(Self, Standing)> {
+        let opened = place.open(checks)?;
+        let row = Self {
+            summary: steps::read(&opened, false, |_| Ok(()))?,
+            session_id: opened.session_id.clone(),
+            path: opened.path.to_string_lossy().into_owned(),
+            evidence: match opened.standing {
+                Standing::Verified { .. } => Basis::Verified,
+                Standing::NotSealed => Basis::NotSealed,
+                Standing::NotEvidence => Basis::NotEvidence,
+                Standing::Fails(_) => Basis::Fails,
+            },
+            rewritten: opened.rewritten,
+            withheld: opened.contents().is_some_and(|it| it.gaps().next().is_some()),
+            label: place.label(),
+        };
+        Ok((row, opened.standing))
+    }
+
+    pub(super) fn of_index(store: &Store, mut listed: Listed) -> Self {
+        // The store knows the agent even of a transcript in which no line is recognised.
+        let named = Agent::ALL.iter().find(|it| listed.agent.as_deref() == Some(it.name()));
+        listed.summary.agent = named.copied().or(listed.summary.agent);
+        Self {
+            session_id: Some(listed.session_id.to_string()),
+            path: listed.path.to_string_lossy().into_owned(),
+            summary: listed.summary,
+            evidence: listed.problem.map_or(Basis::NotChecked, |_| Basis::Fails),
+            rewritten: Some(listed.rewritten),
+            withheld: listed.gaps > 0,
+            label: Place::stored(store, listed.session_id).label(),
+        }
+    }
+}
