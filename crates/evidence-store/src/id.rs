@@ -72,7 +72,8 @@ impl SessionId {
     /// The ids under which an agent's session is kept: the first, then one more each time that the last
     /// has failed its check or been erased. They are worked out, so that no index has to be trusted.
     ///
-    /// All have one first byte, and so one lock.
+    /// All have one first byte, and so one lock. Their last 10 bytes are the same in every store, so that a
+    /// server shows when one agent session has been signed twice.
     pub(crate) fn series(store: StoreId, agent: &str, id: &str) -> impl Iterator<Item = Self> {
         let digest = move |number: u64| {
             Sha256Digest::of(
@@ -80,8 +81,13 @@ impl SessionId {
             )
         };
         let first_byte = digest(1).as_bytes()[0];
+        let source = Sha256Digest::of(format!("evidence/source/v1\n{agent}\n{id}").as_bytes());
         (1..).map(digest).map(move |digest| {
-            Self(std::array::from_fn(|at| if at == 0 { first_byte } else { digest.as_bytes()[at] }))
+            Self(std::array::from_fn(|at| match at {
+                0 => first_byte,
+                1..6 => digest.as_bytes()[at],
+                _ => source.as_bytes()[at],
+            }))
         })
     }
 }

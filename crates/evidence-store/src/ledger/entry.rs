@@ -6,14 +6,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use evidence_bundle::{Gap, PublicKey, SigningKey};
 use evidence_digest::Sha256Digest;
 use serde::{Deserialize, Serialize};
-use writer_log::{Checkpoint, CheckpointNote, LeafHash, NoteSigner, NoteVerifier, Tree};
+use writer_log::CheckpointNote;
 
+use super::envelope::{self, Envelope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{SessionId, StoreId, writers};
 
 const VERSION: u32 = 1;
-const BEFORE_SIGNATURE: &str = ",\"signature\":\"";
-const AFTER_SIGNATURE: &str = "\"}\n";
 
 /// A signed checkpoint of a session, or an erasure. It holds no content, path or prompt.
 ///
@@ -81,27 +80,12 @@ impl LedgerEntry {
     /// [`Unsupported`](ErrorKind::Unsupported) for a later version, and
     /// [`EvidenceFails`](ErrorKind::EvidenceFails) for anything else that is not such an entry.
     pub fn open(payload: &[u8]) -> Result<Self> {
-        let row = Row::parse(payload)?;
-        let entry = row.to_entry()?;
-        let is_signed = || {
-            let text = str::from_utf8(payload).ok()?.strip_suffix(AFTER_SIGNATURE)?;
-            let (body, signature) = text.rsplit_once(BEFORE_SIGNATURE)?;
-            let signed = row.checkpoint_over(body).ok().filter(|_| signature.len() == 92)?;
-            let (origin, name) = (signed.origin(), signed.origin().as_str());
-            let note = format!("{}\n\u{2014} {name} {signature}\n", signed.to_text());
-            let verifier = NoteVerifier::new(name, entry.signer.as_bytes()).ok()?;
-            CheckpointNote::parse(note.as_bytes()).ok()?.open(&verifier, origin).ok()
-        };
-        match is_signed() {
-            Some(_) => Ok(entry),
-            None => Err(Error::fails("a ledger entry is not signed by the key that it names")),
+        let entry = Row::parse(payload)?.to_entry()?;
+        if Envelope::of(payload).is_some_and(|it| it.is_signed_by(&entry.signer)) {
+            Ok(entry)
+        } else {
+            Err(Error::fails("a ledger entry is not signed by the key that it names"))
         }
-    }
-
-    /// What the payload of every entry about `session` starts with, for an index on a server.
-    #[must_use]
-    pub fn prefix(session: SessionId) -> String {
-        format!("{{\"session\":\"{session}\",")
     }
 }
 
@@ -114,15 +98,16 @@ pub(crate) enum Kind {
 }
 
 /// The stored form. Keys and notes stay text until they are needed, since every capture reads every row.
+/// The first two fields must stay first: see [`Envelope`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Row {
     pub(crate) session: SessionId,
+    pub(crate) signer: String,
     version: u32,
     pub(crate) kind: Kind,
     pub(super) store: StoreId,
     pub(crate) seq: u64,
     time: u64,
-    pub(crate) signer: String,
     pub(crate) checkpoint: String,
     /// In a turn: when the agent last wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -169,11 +154,7 @@ impl NewEntry<'_> {
         };
         let mut body = serde_json::to_string(&row).map_err(malformed)?;
         body.pop();
-        let signed = row.checkpoint_over(&body).map_err(Error::of_ledger)?;
-        let signer = NoteSigner::new(signed.origin().as_str(), key.seed());
-        let note = signer.and_then(|signer| signer.sign(&signed)).map_err(Error::of_ledger)?;
-        let signature = note.as_str().split_whitespace().next_back().unwrap_or_default();
-        Ok([&body, BEFORE_SIGNATURE, signature, AFTER_SIGNATURE].concat())
+        envelope::seal(&body, store, seq, key).map_err(Error::of_ledger)
     }
 }
 
@@ -194,14 +175,6 @@ impl Row {
         let problem =
             format!("a ledger entry has version {version}, and this release reads {VERSION}");
         Err(Error::new(ErrorKind::Unsupported, problem))
-    }
-
-    /// An entry is signed as a tree of one leaf, so that there is no new signed format.
-    fn checkpoint_over(&self, body: &str) -> Result<Checkpoint, writer_log::Error> {
-        let origin = format!("evidence/entry/v1/{}/{}", self.store, self.seq).parse()?;
-        let mut tree = Tree::new();
-        tree.push(LeafHash::of(body.as_bytes()));
-        Ok(Checkpoint::new(origin, 1, tree.root()))
     }
 
     pub(crate) fn gaps(&self) -> impl Iterator<Item = ErasedGap> {
@@ -236,7 +209,7 @@ fn malformed(problem: impl std::fmt::Display) -> Error {
 }
 
 /// Without its comment, which often names a person and a machine.
-pub(super) fn key_text(key: &PublicKey) -> String {
+pub(crate) fn key_text(key: &PublicKey) -> String {
     key.to_openssh().split_whitespace().take(2).collect::<Vec<_>>().join(" ")
 }
 

@@ -1,6 +1,7 @@
 //! The list of every signed checkpoint and erasure: a writer-log in SQLite.
 
 mod entry;
+mod envelope;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
