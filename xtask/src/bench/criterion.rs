@@ -1,4 +1,4 @@
-//! Builds and runs the crates' criterion benchmarks, whose ids are `<scenario>/<contender>`.
+//! Builds and runs the crates' benchmarks. Those on criterion have ids of the form `<scenario>/<contender>`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,9 @@ use serde::Deserialize;
 use super::figures::{Contender, Scenario, Work};
 use crate::cargo::{self, Message, Package, TargetKind};
 use crate::files;
+
+/// This one times whole processes, too long for criterion's ten samples, and prints its own scenarios.
+const COMMANDS: &str = "commands";
 
 #[derive(Deserialize)]
 struct Benchmark {
@@ -30,6 +33,7 @@ struct Estimate {
 
 pub(super) struct Bench<'a> {
     owner: &'a Package,
+    name: String,
     executable: PathBuf,
 }
 
@@ -43,9 +47,9 @@ pub(super) fn build<'a>(crates: &'a [Package], only: Option<&Package>) -> Result
     let mut build = cargo::command(&["bench", "--no-run", "--all-features", "--bench=*"]);
     build.arg(only.map_or("--workspace".to_owned(), |it| format!("--package={}", it.name)));
     let bench = |Message { manifest_path, target, executable }| {
-        target.filter(|target| target.is(TargetKind::Bench))?;
+        let name = target.filter(|target| target.is(TargetKind::Bench))?.name;
         let owner = crates.iter().find(|it| Some(&it.manifest_path) == manifest_path.as_ref())?;
-        Some(Bench { owner, executable: executable? })
+        Some(Bench { owner, name, executable: executable? })
     };
     let mut benches: Vec<_> = cargo::build(&mut build)?.into_iter().filter_map(bench).collect();
     benches.sort_by_key(|bench| (&bench.owner.name, bench.executable.clone()));
@@ -54,6 +58,9 @@ pub(super) fn build<'a>(crates: &'a [Package], only: Option<&Package>) -> Result
 
 impl Bench<'_> {
     pub(super) fn run(&self, filter: &str) -> Result<Vec<Scenario>> {
+        if self.name == COMMANDS {
+            return cargo::json_output(Command::new(&self.executable).arg(filter));
+        }
         // A new folder, so that no figure of an earlier run can end up in the table.
         let results = tempfile::tempdir()?;
         let mut command = Command::new(&self.executable);

@@ -8,14 +8,17 @@ use crate::table;
 
 const MIB: f64 = (1 << 20) as f64;
 
+#[derive(Deserialize)]
 pub(super) struct Scenario {
     pub(super) name: String,
     /// Ours first. The others are compared with it.
     pub(super) contenders: Vec<Contender>,
     /// The target and how it went, if there is one.
+    #[serde(default)]
     pub(super) verdict: String,
 }
 
+#[derive(Deserialize)]
 pub(super) struct Contender {
     pub(super) name: String,
     pub(super) seconds: f64,

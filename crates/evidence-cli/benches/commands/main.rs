@@ -1,0 +1,26 @@
+//! The real command beside the work that it cannot avoid, or beside a stock tool, each at two sizes.
+//! It prints a JSON line for each scenario, which `cargo xtask bench` puts in its table. An argument picks
+//! the scenarios whose name contains it. It needs GNU time, jq, ripgrep, zstd and openssl.
+
+mod keeping;
+mod measure;
+mod reading;
+mod transcript;
+
+use self::measure::Bench;
+
+const MB: usize = 1_000_000;
+
+fn main() {
+    let mut arguments = std::env::args().skip(1);
+    let filter = arguments.find(|it| !it.starts_with('-')).unwrap_or_default();
+    let bench = || Bench::new(&filter);
+    for scale in [1, 10] {
+        keeping::turn(&bench(), 5 * scale);
+        keeping::sweep(&bench(), 1_000 * scale as u64);
+        keeping::many_sessions(&bench(), 100 * scale as u64);
+        reading::show(&bench(), 10 * scale);
+        reading::one_large_session(&bench(), 100 * scale);
+    }
+    reading::credential_scan(&bench());
+}

@@ -1,3 +1,0 @@
-//! Benchmarks of `store`.
-
-fn main() {}
