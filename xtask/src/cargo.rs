@@ -138,8 +138,13 @@ pub(crate) fn build(command: &mut Command) -> Result<Vec<Message>> {
     json_output(command.arg("--message-format=json-render-diagnostics"))
 }
 
-/// Builds the `evidence` command.
+/// Builds the `evidence` command with the features that its tests turn on, so that nothing is built twice.
 pub(crate) fn build_evidence() -> Result<PathBuf> {
-    let built = build(&mut command(&["build", "--package=evidence-cli"]))?;
-    built.into_iter().find_map(|message| message.executable).context("cargo built no program")
+    let built = build(&mut command(&["build", "--workspace", "--all-features", "--test=cli"]))?;
+    let is_command = |it: &Message| it.target.as_ref().is_some_and(|it| it.is(TargetKind::Bin));
+    built
+        .into_iter()
+        .find(is_command)
+        .and_then(|it| it.executable)
+        .context("cargo built no program")
 }

@@ -19,7 +19,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{cargo, files};
 
-const TESTS: &str = "test --package writer-log --package evidence-cli --all-features --tests \
+const TESTS: &str = "test --workspace --all-features --tests \
     --no-fail-fast -- postgres --include-ignored --test-threads 1";
 const BENCH: &str = "bench --package writer-log --features postgres --bench postgres";
 

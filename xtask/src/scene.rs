@@ -34,9 +34,10 @@ impl Scene<'_> {
         fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// `arguments` are split at spaces.
+    /// `arguments` are split at spaces. The folder is also the home, so no real agent or store is found.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(self.evidence);
+        command.env_clear().env("HOME", &self.folder);
         command.current_dir(&self.folder).args(arguments.split_whitespace());
         command
     }

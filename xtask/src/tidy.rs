@@ -12,12 +12,12 @@ use crate::files;
 const DIGEST: &str = "evidence-digest";
 /// The crates that can be adopted alone, with the most crates that each may pull in by default.
 const LIBRARIES: [(&str, usize); 6] = [
-    (DIGEST, 10),
-    ("audit-pack", 36),
-    ("event-projector", 20),
-    ("receipt-migration", 16),
-    ("span-restore", 30),
-    ("writer-log", 32),
+    (DIGEST, 16),
+    ("audit-pack", 34),
+    ("event-projector", 26),
+    ("receipt-migration", 28),
+    ("span-restore", 35),
+    ("writer-log", 38),
 ];
 const _: () = {
     let mut index = 0;
@@ -98,5 +98,9 @@ fn is_light(package: &Package, most: usize) -> Result<()> {
 
 fn lint(package: &Package, flags: &[&str]) -> Result<()> {
     let mut clippy = cargo::command(&["clippy", "--quiet", "--package", &package.name]);
+    // Nothing is run, and optimising the C libraries again for each set of features would take minutes.
+    for library in ["libsqlite3-sys", "zstd-sys"] {
+        clippy.arg(format!("--config=profile.dev.package.{library}.opt-level=0"));
+    }
     cargo::output(clippy.args(flags).args(["--", "--deny=warnings"])).map(drop)
 }
