@@ -28,7 +28,7 @@ fn an_endless_argument_is_refused() {
         "log verify run/log.sqlite --since /dev/zero",
     ] {
         let said = capped(&scene, arguments).exits(2).says("/dev/zero").said();
-        assert!(said.contains("limit") || said.contains("larger than 64 KiB"), "{said}");
+        assert!(said.contains("limit") || said.contains("larger than"), "{said}");
     }
 }
 

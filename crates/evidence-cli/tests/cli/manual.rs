@@ -19,7 +19,7 @@ fn bash(scene: &Scene, script: &str) -> Ran {
     let inherited = std::env::var_os("PATH").unwrap();
     let path = [scene.path("bin"), evidence].into_iter().chain(std::env::split_paths(&inherited));
     let mut bash = scene.program("bash");
-    bash.env("HOME", scene.path("")).env("PATH", std::env::join_paths(path).unwrap());
+    bash.env("PATH", std::env::join_paths(path).unwrap());
     Ran::of(bash.args(["-e", "-o", "pipefail", "-c", script]), "")
 }
 
