@@ -152,7 +152,8 @@ pub(crate) fn name(kind: &str, label: &str) -> String {
         if it.is_ascii_alphanumeric() || it == '_' { it.to_ascii_lowercase() } else { '-' }
     };
     let plain: String = exact.chars().map(respell).collect();
-    if plain == exact && plain.len() <= LONGEST_NAME {
+    // A store marks the versions of a source with `--v`.
+    if plain == exact && plain.len() <= LONGEST_NAME && !plain.contains("--v") {
         return plain;
     }
     let digest = Sha256Digest::of(label.as_bytes()).to_string();

@@ -52,6 +52,14 @@ impl Error {
         Self { kind, message, source: Some(Box::new(cause)) }
     }
 
+    /// For a ledger that fails when it was to be added to.
+    pub(crate) fn with_remedy(mut self) -> Self {
+        if self.kind == ErrorKind::EvidenceFails {
+            self.message += "; nothing more is kept until this store is moved away";
+        }
+        self
+    }
+
     pub(crate) fn on(verb: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::caused(ErrorKind::Io, &format!("cannot {verb} {path:?}: "), cause)
     }

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use evidence_bundle::{Bundle, Checkpoint, Contents, Verdict, VerifyOptions};
+use evidence_bundle::{Bundle, Checkpoint, CheckpointNote, Contents, Verdict, VerifyOptions};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::{Form, Layout};
@@ -63,6 +63,10 @@ pub(crate) fn inspect(
     for signer in &history.signers {
         options = options.key(ledger::parse_key(signer)?);
     }
+    // Else whoever has the key could sign another past, and list that as the next turn.
+    for earlier in &history.earlier {
+        options = options.since(parse_listed(earlier)?);
+    }
     let check =
         Check { history, options: since.iter().cloned().fold(options, VerifyOptions::since) };
     let in_place = match forms[..] {
@@ -82,6 +86,11 @@ pub(crate) fn inspect(
         }
     }
     Ok(in_place)
+}
+
+fn parse_listed(note: &str) -> Result<Checkpoint> {
+    let note = CheckpointNote::parse(note.as_bytes()).map_err(Error::fails)?;
+    Ok(note.unverified().clone())
 }
 
 fn erasure_undone() -> Finding {
@@ -108,7 +117,7 @@ impl Check<'_> {
         let bundle = Bundle::open(&path).map_err(Error::of_bundle)?;
         let listed = self.history.turn.checkpoint.as_bytes();
         let mut options = self.options.clone();
-        if form == Form::Open
+        if (form, progress) == (Form::Open, Progress::InPlace)
             && files::read(&path.join(NEXT_CHECKPOINT))
                 .is_ok_and(|next| next.as_deref() == Some(listed))
             && let Ok(Some(earlier)) = bundle.unverified_note()
@@ -126,27 +135,46 @@ impl Check<'_> {
             }
             verdict => verdict?,
         };
-        let Some(contents) = verdict.contents().cloned() else {
-            let findings =
-                verdict.findings().iter().map(|it| Finding::new(FindingKind::Damaged, it));
-            return Ok(Inspection::Fails(Some(path), findings.collect()));
-        };
-        let findings = if contents.note().as_str().as_bytes() == listed {
-            self.gap_findings(&contents)
-        } else {
-            vec![self.other_checkpoint(contents.checkpoint())?]
-        };
-        if !findings.is_empty() {
-            return Ok(Inspection::Fails(Some(path), findings));
+        let findings = self.findings(&verdict)?;
+        Ok(match verdict.contents().filter(|_| findings.is_empty()).cloned() {
+            Some(contents) => {
+                Inspection::Sound(Box::new(Sound { path, form, progress, verdict, contents }))
+            }
+            None => Inspection::Fails(Some(path), findings),
+        })
+    }
+
+    fn findings(&self, verdict: &Verdict) -> Result<Vec<Finding>> {
+        use evidence_bundle::FindingKind::{CutBack, Fork, OtherTree};
+        let (conflicts, damage): (Vec<_>, Vec<_>) = (verdict.findings().iter())
+            .partition(|finding| matches!(finding.kind(), CutBack | Fork | OtherTree));
+        if !damage.is_empty() {
+            return Ok(damage.iter().map(|it| Finding::new(FindingKind::Damaged, it)).collect());
         }
-        Ok(Inspection::Sound(Box::new(Sound { path, form, progress, verdict, contents })))
+        let turn = &self.history.turn;
+        if let Some(other) = verdict.note().filter(|note| note.as_str() != turn.checkpoint) {
+            return Ok(vec![self.other_checkpoint(other.unverified())?]);
+        }
+        let Some(contents) = verdict.contents() else {
+            // What breaks with one earlier checkpoint breaks with all that followed it.
+            return Ok(conflicts
+                .iter()
+                .take(1)
+                .map(|it| Finding::new(FindingKind::Since, it))
+                .collect());
+        };
+        if *contents.signer() != ledger::parse_key(&turn.signer)? {
+            let problem = "it is signed by another key than the ledger says";
+            return Ok(vec![Finding::new(FindingKind::Ledger, problem)]);
+        }
+        Ok(self.gap_findings(contents))
     }
 
     fn other_checkpoint(&self, found: &Checkpoint) -> Result<Finding> {
-        let listed = self.history.turn.to_entry()?.checkpoint;
-        let (has, should) = (found.size(), listed.unverified().size());
+        let listed = parse_listed(&self.history.turn.checkpoint)?;
+        let (has, should) = (found.size(), listed.size());
         let problem = match has.cmp(&should) {
-            _ if found.origin() != listed.unverified().origin() => {
+            _ if found.origin() != listed.origin() => {
                 format!("it was swapped: its checkpoint is of {}", found.origin())
             }
             Ordering::Less => {

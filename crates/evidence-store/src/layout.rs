@@ -1,5 +1,6 @@
 //! Where everything is in a store's folder, and its locks.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -66,10 +67,6 @@ impl Layout {
         self.join(format!("aside/{id}"))
     }
 
-    pub(crate) fn extent(&self, id: SessionId) -> PathBuf {
-        self.join(format!("erased/{id}.json"))
-    }
-
     pub(crate) fn cache(&self, name: impl AsRef<Path>) -> PathBuf {
         self.join("cache").join(name)
     }
@@ -82,6 +79,16 @@ impl Layout {
     pub(crate) fn forms(&self, id: SessionId) -> Result<Vec<Form>> {
         let present = |form| files::exists(&self.session(id, form)).map(|it| it.then_some(form));
         Form::BOTH.into_iter().filter_map(|form| present(form).transpose()).collect()
+    }
+
+    /// The sessions that are in their proper places.
+    pub(crate) fn sessions(&self) -> Result<HashMap<SessionId, Form>> {
+        let mut sessions = HashMap::new();
+        for form in Form::BOTH {
+            let names = files::names(&self.join(form.folder()))?;
+            sessions.extend(names.iter().filter_map(|name| Some((form.id_in(name)?, form))));
+        }
+        Ok(sessions)
     }
 
     /// Waits for the lock of this name. It is held until the file is dropped.

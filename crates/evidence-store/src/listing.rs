@@ -1,6 +1,6 @@
 //! Sessions at a glance, from a cache. Nothing here is evidence.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -84,11 +84,7 @@ impl Store {
     /// # Errors
     /// As `session_ids`.
     pub fn sessions(&self) -> Result<Vec<Listed>> {
-        let (kept, mut forms) = (self.kept()?, BTreeMap::new());
-        for form in Form::BOTH {
-            let names = files::names(&self.layout.join(form.folder()))?;
-            forms.extend(names.iter().filter_map(|name| Some((form.id_in(name)?, form))));
-        }
+        let (kept, forms) = (self.kept()?, self.layout.sessions()?);
         let listed = parallel::map(&kept, 1, |(id, history)| {
             let known = forms.get(id).and_then(|&form| {
                 Some((self.layout.session(*id, form), form, self.cached(*id, history)?))

@@ -31,7 +31,7 @@ impl Store {
         let has = |name| folder.as_ref().join(name).symlink_metadata().is_ok();
         let format = files::read(&folder.as_ref().join(FORMAT)).ok().flatten();
         format.is_some_and(|text| text.starts_with(FORMAT_NAME.as_bytes()))
-            || ((has(LEDGER) || has(SIGNERS)) && (has(OPEN) || has(CLOSED)))
+            || ([LEDGER, SIGNERS, LOCKS].into_iter().any(has) && (has(OPEN) || has(CLOSED)))
     }
 
     /// Opens a store. It reads only the file `format`, and writes nothing.
@@ -41,6 +41,8 @@ impl Store {
     /// [`EvidenceFails`](ErrorKind::EvidenceFails) if that file is missing or damaged.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
         let layout = Layout(folder.into());
+        // Asked first, since another process may be making the store.
+        let is_meant = Self::is_at(&layout.0);
         let text = files::read(&layout.join(FORMAT))?.unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
         let parts = text.strip_prefix(FORMAT_NAME).and_then(|rest| rest.split_once('\n'));
@@ -57,7 +59,7 @@ impl Store {
                     "the store {folder:?} has version {version}, and this release reads 1"
                 ),
             ),
-            _ if Self::is_at(folder) => {
+            _ if is_meant => {
                 Error::fails(format_args!("the store {folder:?} has no sound file `{FORMAT}`"))
             }
             _ => Error::new(ErrorKind::NotFound, format_args!("there is no store at {folder:?}")),

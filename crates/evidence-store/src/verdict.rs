@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::path::PathBuf;
 
-use evidence_bundle::{Checkpoint, CheckpointNote, Contents, PublicKey};
+use evidence_bundle::{Checkpoint, CheckpointNote, Contents, PublicKey, Withheld, Withholding};
 
 use crate::{Error, LedgerEntry, SessionId};
 
@@ -36,7 +36,8 @@ impl VerifyOptions {
         self
     }
 
-    /// Whether unsigned bytes in an open session fail it. A crash leaves those, and so does a forger.
+    /// Whether a session fails for unsigned bytes in it, or for an erasure that is not finished. A crash
+    /// leaves those, and so does a forger.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
     }
@@ -57,7 +58,7 @@ pub enum FindingKind {
     Ledger,
     /// The signer is none of the trusted keys.
     Untrusted,
-    /// An earlier checkpoint is not extended.
+    /// An earlier checkpoint is not extended: one that was given, or that the ledger lists.
     Since,
     /// A session that the ledger lists is gone.
     Missing,
@@ -69,7 +70,7 @@ pub enum FindingKind {
     OtherCheckpoint,
     /// A gap has no signed erasure, or an erasure has no gap.
     Gap,
-    /// Under [`strict`](VerifyOptions::strict): an open session has bytes beyond its checkpoint.
+    /// Under [`strict`](VerifyOptions::strict): a session has bytes that were not checked.
     Unsigned,
 }
 
@@ -129,6 +130,15 @@ impl SessionVerdict {
     #[must_use]
     pub fn is_erased(&self) -> bool {
         self.erasures.iter().any(|it| matches!(it.event, crate::Event::SessionErased { .. }))
+    }
+
+    /// What [`Erasure::Pieces`](crate::Erasure::Pieces) would take of its contents.
+    ///
+    /// # Errors
+    /// If that cannot be met, or a read fails.
+    pub fn would_erase(&self, what: &Withholding) -> Result<Withheld, Error> {
+        let Some(mut contents) = self.contents.clone() else { return Ok(Withheld::default()) };
+        crate::intake::withhold_with_copies(&mut contents, what)
     }
 }
 

@@ -21,16 +21,13 @@ impl Store {
     /// # Errors
     /// [`NotFound`](ErrorKind::NotFound) if the store has no trace of it, or a failed read.
     pub fn check(&self, id: SessionId, options: &VerifyOptions) -> Result<SessionVerdict> {
-        let mut verdict = match self.check_session(id, options) {
-            Err(error) if error.kind() == ErrorKind::EvidenceFails => {
-                return Ok(SessionVerdict::failing(id, Finding::new(FindingKind::Ledger, error)));
-            }
-            verdict => verdict?,
-        };
-        let ledger = |state: &State, signed| ledger_findings(state, &signed, Some(id), options);
-        verdict.findings.extend(self.ledger.read(ledger)?);
-        verdict.contents.take_if(|_| !verdict.findings.is_empty());
-        Ok(verdict)
+        let checked = self.check_session(id, options).and_then(|mut verdict| {
+            let ledger = |state: &State, signed| ledger_findings(state, &signed, Some(id), options);
+            verdict.findings.extend(self.ledger.read(ledger)?);
+            verdict.contents.take_if(|_| !verdict.findings.is_empty());
+            Ok(verdict)
+        });
+        blame_ledger(id, checked)
     }
 
     /// Checks the ledger and every session, on all cores. `progress` is told how many of how many are done.
@@ -51,7 +48,7 @@ impl Store {
         };
         let done = AtomicU64::new(0);
         let checked = parallel::map(&ids, 1, |&id| {
-            let checked = self.check_session(id, options);
+            let checked = blame_ledger(id, self.check_session(id, options));
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, ids.len() as u64);
             checked.map(|verdict| SessionVerdict { contents: None, reading: None, ..verdict })
         });
@@ -116,16 +113,29 @@ impl Store {
         let since: Vec<_> =
             options.since.iter().filter(|it| session_of(it) == Some(id)).cloned().collect();
         let mut verdict = SessionVerdict::listed(id, &history, options)?;
+        let leftovers = [self.layout.workroom(id), self.layout.staged(id, Form::Closed)];
+        let mut was_interrupted = leftovers.iter().any(|path| path.symlink_metadata().is_ok());
+        let mut is_replaced = false;
         match inspect::inspect(&self.layout, id, &history, &since)? {
-            Inspection::Sound(sound) => verdict.take(*sound, options.strict),
-            Inspection::Erased => verdict.check_erased_against(&since),
+            Inspection::Sound(sound) => {
+                was_interrupted |= sound.progress == Progress::Announced;
+                is_replaced = sound.progress == Progress::Staged;
+                verdict.take(*sound, options.strict);
+            }
+            Inspection::Erased => {
+                is_replaced = true;
+                verdict.check_erased_against(&since);
+            }
             Inspection::Fails(path, findings) => {
                 verdict.path = path;
                 verdict.findings.extend(findings);
             }
         }
-        let leftovers = [self.layout.workroom(id), self.layout.staged(id, Form::Closed)];
-        if leftovers.iter().any(|path| path.symlink_metadata().is_ok()) {
+        if is_replaced && !self.layout.forms(id)?.is_empty() {
+            let problem = "what was erased from it has not been removed yet";
+            verdict.object(problem.to_owned(), options.strict);
+        }
+        if was_interrupted {
             let caveat = "a change to it was interrupted, and the next capture will finish that";
             verdict.caveats.push(caveat.to_owned());
         }
@@ -136,6 +146,16 @@ impl Store {
             verdict.caveats.push(caveat);
         }
         Ok(verdict)
+    }
+}
+
+/// A session's own faults are findings already, so an error of this kind is the ledger's.
+fn blame_ledger(id: SessionId, checked: Result<SessionVerdict>) -> Result<SessionVerdict> {
+    match checked {
+        Err(error) if error.kind() == ErrorKind::EvidenceFails => {
+            Ok(SessionVerdict::failing(id, Finding::new(FindingKind::Ledger, error)))
+        }
+        checked => checked,
     }
 }
 
@@ -203,9 +223,9 @@ impl SessionVerdict {
     }
 
     fn listed(id: SessionId, history: &History, options: &VerifyOptions) -> Result<Self> {
-        let turn = history.turn.to_entry()?;
+        let turn = history.turn.open()?;
         let erasures: Vec<_> =
-            history.erasures.iter().map(|row| row.to_entry()).collect::<Result<_>>()?;
+            history.erasures.iter().map(|row| row.open()).collect::<Result<_>>()?;
         // An erased session rests on its erasure, not on whoever signed its turns.
         let signer = &erasures.last().filter(|_| history.is_erased()).unwrap_or(&turn).signer;
         let findings = untrusted("it", signer, options).into_iter().collect();
@@ -213,17 +233,21 @@ impl SessionVerdict {
         Ok(Self { findings, turn: Some(turn), erasures, caveats, ..Self::new(id) })
     }
 
+    /// To bytes that stand in the session's place, and that nothing vouches for.
+    fn object(&mut self, problem: String, strict: bool) {
+        if strict {
+            self.findings.push(Finding::new(FindingKind::Unsigned, problem));
+        } else {
+            self.caveats.push(problem);
+        }
+    }
+
     fn take(&mut self, sound: Sound, strict: bool) {
-        let unsigned = sound.verdict.unsigned().iter();
-        for tail in unsigned.filter(|_| sound.progress != Progress::Announced) {
+        for tail in sound.verdict.unsigned() {
             let problem =
                 format!("{} bytes of {} are not signed, and are left out", tail.bytes, tail.member);
             self.has_unsigned_bytes = true;
-            if strict {
-                self.findings.push(Finding::new(FindingKind::Unsigned, problem));
-            } else {
-                self.caveats.push(problem);
-            }
+            self.object(problem, strict);
         }
         self.rewritten = writers::has_rewrite(&sound.contents);
         if sound.form == Form::Open {

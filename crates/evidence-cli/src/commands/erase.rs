@@ -86,18 +86,27 @@ impl Args {
         if let Some(age) = self.older_than {
             let limit = SystemTime::now().checked_sub(age).unwrap_or(UNIX_EPOCH);
             let old = store.sessions()?.into_iter().filter(|it| it.written < limit);
-            return Ok((Erasure::WholeIfOlderThan(limit), old.map(Planned::whole).collect()));
+            return Ok((
+                Erasure::WholeIfOlderThan(limit),
+                old.map(|it| Planned::whole(&it)).collect(),
+            ));
         }
         let ids = store.find(self.session.as_deref().unwrap_or_default())?;
-        let mut planned = Vec::new();
+        let (listed, mut planned) = (store.sessions()?, Vec::new());
+        warn_of_kin(&listed, &ids);
         if self.whole {
-            let mut listed = store.sessions()?;
             for id in ids {
+                let is_sound = store.check(id, &VerifyOptions::new())?.is_verified();
                 let description = "whole: it was erased before, and has been put back".to_owned();
-                match listed.extract_if(.., |it| it.session_id == id).next() {
+                match listed.iter().find(|it| it.session_id == id) {
                     Some(listed) => planned.push(Planned::whole(listed)),
-                    None if store.check(id, &VerifyOptions::new())?.is_verified() => {}
+                    None if is_sound => {}
                     None => planned.push(Planned { id, pieces: None, description }),
+                }
+                if !is_sound {
+                    output::warn(format_args!(
+                        "{id} fails its check, and the ledger will say so. If the agent adds to it, that may not be kept"
+                    ));
                 }
             }
             return Ok((Erasure::Whole, planned));
@@ -112,8 +121,8 @@ impl Args {
                     &verdict.findings
                 ));
             }
-            let Some(mut contents) = verdict.contents.clone() else { continue };
-            let withheld = request.apply(&mut contents)?;
+            let withheld = verdict.would_erase(&request.withholding)?;
+            request.warn_of_absent(&withheld);
             let bytes = count(withheld.gaps.iter().map(|gap| gap.bytes).sum::<u64>(), "byte");
             let unsigned =
                 if verdict.has_unsigned_bytes { ", and all bytes that nobody signed" } else { "" };
@@ -158,8 +167,23 @@ impl Args {
     }
 }
 
+/// An agent's session goes on under a new id once it has failed its check, and both hold its lines.
+fn warn_of_kin(listed: &[Listed], ids: &[SessionId]) {
+    let (chosen, others): (Vec<_>, Vec<_>) =
+        listed.iter().partition(|it| ids.contains(&it.session_id));
+    for other in others {
+        let theirs = &other.summary.agent_session_id;
+        if theirs.is_some() && chosen.iter().any(|it| it.summary.agent_session_id == *theirs) {
+            output::warn(format_args!(
+                "{} holds the same session of the agent, and is left as it is",
+                other.session_id
+            ));
+        }
+    }
+}
+
 impl Planned {
-    fn whole(listed: Listed) -> Self {
+    fn whole(listed: &Listed) -> Self {
         let written = jiff::Timestamp::try_from(listed.written).unwrap_or_default().strftime("%F");
         let (agent, prompts) = (
             listed.agent.as_deref().unwrap_or("a command"),

@@ -1,12 +1,13 @@
 //! Knows erased bytes again when an agent writes them anew, in a rewritten transcript or a changed record.
 //!
 //! Nothing is kept of those bytes, since even a salted hash gives a short secret away to whoever has the
-//! salt. So they are known by their length, their place and what stands around them.
+//! salt. So they are known by their length, together with their place, what stands around them, or their
+//! being a credential.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
-use evidence_bundle::{Contents, Entry};
+use evidence_bundle::{Contents, Entry, Scanner};
 use evidence_digest::Blake3Digest;
 use memchr::memmem;
 
@@ -16,10 +17,22 @@ const MARK_BYTES: usize = "[withheld]".len();
 /// How much is compared on each side of a gap.
 const SIDE_BYTES: usize = 16;
 
+/// How likely an entry is to be one that was erased. The wrong guess costs a secret or an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Suspicion {
+    /// It may only quote an erased part.
+    New,
+    /// It is among entries that the agent wrote over again.
+    Restated,
+    /// It stands where one with a gap stood. If no part of it is recognised, all of it goes.
+    ReplacesGap,
+}
+
 #[derive(Default)]
 pub(super) struct Erased {
-    /// Without a gap in the session, nothing is noted or found.
-    is_needed: bool,
+    scanner: Scanner,
+    /// By source. Without a gap in the session it is empty, and nothing is noted or found.
+    longest: BTreeMap<String, u64>,
     shown: HashSet<Blake3Digest>,
     /// The sources and numbers of entries with gaps.
     places: BTreeSet<(String, u64)>,
@@ -31,12 +44,18 @@ pub(super) struct Erased {
 
 impl Erased {
     pub(super) fn new(contents: Option<&Contents>) -> Self {
-        Self { is_needed: contents.is_some_and(|it| it.gaps().next().is_some()), ..Self::default() }
+        let mut erased = Self::default();
+        let Some(contents) = contents else { return erased };
+        for writer in contents.gaps().map(|gap| gap.writer).collect::<BTreeSet<_>>() {
+            let longest = erased.longest.entry(writers::split(&writer).0.to_owned()).or_default();
+            *longest = contents.entry_count(&writer).max(*longest);
+        }
+        erased
     }
 
     pub(super) fn note(&mut self, entry: &Entry) {
         if let Some(exact) = entry.exact() {
-            return self.shown.extend(self.is_needed.then(|| Blake3Digest::of(exact)));
+            return self.shown.extend((!self.longest.is_empty()).then(|| Blake3Digest::of(exact)));
         }
         self.places.insert((writers::split(entry.writer()).0.to_owned(), entry.seq()));
         let (marked, gaps, length) = (entry.marked(), entry.gaps(), entry.recorded_bytes());
@@ -60,19 +79,33 @@ impl Erased {
         self.places.contains(&(source.to_owned(), seq))
     }
 
-    /// What to withhold of `entry`. If it `replaces` one with a gap and no part is recognised, that is all.
-    pub(super) fn find_in(&self, entry: &[u8], replaces: bool) -> Vec<Range<usize>> {
+    /// How many entries the longest version of `source` has, of those with a gap.
+    pub(super) fn longest_with_gap(&self, source: &str) -> u64 {
+        self.longest.get(source).copied().unwrap_or(0)
+    }
+
+    /// What to withhold of `entry`.
+    pub(super) fn find_in(&self, entry: &[u8], suspicion: Suspicion) -> Vec<Range<usize>> {
         if self.places.is_empty() || self.shown.contains(&Blake3Digest::of(entry)) {
             return Vec::new();
         }
-        let parts = self.find_parts_in(entry);
-        let is_whole = self.lengths.contains(&entry.len()) || (replaces && parts.is_empty());
+        let parts = self.find_parts_in(entry, suspicion);
+        let is_whole = (suspicion != Suspicion::New && self.lengths.contains(&entry.len()))
+            || (suspicion == Suspicion::ReplacesGap && parts.is_empty());
         if is_whole { std::iter::once(0..entry.len()).collect() } else { parts }
     }
 
-    pub(super) fn find_parts_in(&self, entry: &[u8]) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
+    fn find_parts_in(&self, entry: &[u8], suspicion: Suspicion) -> Vec<Range<usize>> {
+        if self.parts.is_empty() {
+            return Vec::new();
+        }
+        let mut found: Vec<_> = self.scanner.find(entry).into_iter().map(|it| it.range).collect();
+        found.retain(|range| self.parts.iter().any(|(_, length, _)| *length == range.len()));
         for (before, length, after) in &self.parts {
+            // So little around it would match much that is new.
+            if suspicion == Suspicion::New && before.len() + after.len() < SIDE_BYTES {
+                continue;
+            }
             // A gap with nothing before it began its entry.
             let searched = if before.is_empty() { &[][..] } else { entry };
             let starts = memmem::find_iter(searched, before).map(|at| at + before.len());

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use agent_homes::{Form, Source};
 use evidence_bundle::{Entry, MAX_ENTRY_BYTES, Writer};
 
-use super::{Erased, Extent, Turn};
+use super::{Erased, Extent, Suspicion, Turn};
 use crate::error::{Error, Result};
 use crate::writers;
 
@@ -70,28 +70,48 @@ impl Versions {
         extent: &Extent,
         is_closing: bool,
     ) -> Result<()> {
-        let (version, mut reader, mut skipped) = match self.extended {
+        let (version, mut reader, known, mut skipped) = match self.extended {
             Some(Extended { rest: None, .. }) => return Ok(()),
-            Some(Extended { version, rest: Some(rest), .. }) => (version, rest, 0),
-            None => (self.latest + 1, open(source)?, extent.bytes(source.name())),
+            Some(Extended { version, bytes, rest: Some(rest) }) => (version, rest, bytes, 0),
+            None => (self.latest + 1, open(source)?, 0, extent.bytes(source.name())),
         };
-        io::copy(&mut (&mut reader).take(skipped), &mut io::sink()).map_err(unreadable(source))?;
+        skipped = skip(&mut reader, source.form(), skipped).map_err(unreadable(source))?;
         let writer = writers::named(source.name(), version)?;
-        let may_repeat = self.latest.max(version) > 1 || source.name().starts_with("copy-");
-        let mut entry = Vec::new();
+        let is_rewrite = version > self.latest.max(1);
+        let is_restated = is_rewrite || (self.latest == 0 && source.name().starts_with("copy-"));
+        let (mut entry, mut end) = (Vec::new(), known + skipped);
         while next_entry(&mut reader, source.form(), is_closing, &mut entry)
             .map_err(unreadable(source))?
         {
             if skipped > 0 {
                 withhold_start(source, std::mem::take(&mut skipped), &writer, turn)?;
             }
-            let had_gap = || erased.had_gap_at(source.name(), turn.next_seq(&writer));
-            let withheld = may_repeat.then(had_gap).map(|had_gap| erased.find_in(&entry, had_gap));
-            turn.push(&writer, &entry, &withheld.unwrap_or_default())?;
-            turn.starts_version |= version > self.latest.max(1);
+            let seq = turn.next_seq(&writer);
+            let suspicion = if is_restated && erased.had_gap_at(source.name(), seq) {
+                Suspicion::ReplacesGap
+            // The last turn may have caught the agent halfway through rewriting.
+            } else if is_restated || seq <= erased.longest_with_gap(source.name()) {
+                Suspicion::Restated
+            } else {
+                Suspicion::New
+            };
+            let withheld = erased.find_in(&entry, suspicion);
+            turn.push(&writer, &entry, &withheld)?;
+            end += entry.len() as u64;
+            if !withheld.is_empty() {
+                turn.extent.reach(source.name(), end);
+            }
+            turn.starts_version |= is_rewrite;
         }
         Ok(())
     }
+}
+
+/// Passes over so many bytes and the rest of their last line, and gives how many that made.
+fn skip(reader: &mut Reader, form: Form, bytes: u64) -> io::Result<u64> {
+    let to_line_end = form == Form::Lines && bytes > 0;
+    let skipped = io::copy(&mut reader.take(bytes - u64::from(to_line_end)), &mut io::sink())?;
+    Ok(skipped + if to_line_end { reader.skip_until(b'\n')? as u64 } else { 0 })
 }
 
 /// Whether there is one. A line that is too long for an entry becomes several.

@@ -1,7 +1,7 @@
 //! Works out what an agent's sources hold that a session does not, and gathers that into a turn.
 
+mod copies;
 mod erased;
-mod extent;
 mod lines;
 mod records;
 mod turn;
@@ -12,14 +12,28 @@ use std::iter;
 use agent_homes::{Form, Session, Source};
 use evidence_bundle::{Contents, Entry};
 
-use self::erased::Erased;
-pub(crate) use self::extent::Extent;
+pub(crate) use self::copies::withhold_with_copies;
+use self::erased::{Erased, Suspicion};
 use self::lines::Versions;
 use self::records::{Index, Kept};
 pub(crate) use self::turn::Turn;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ledger::Extent;
 use crate::writers;
+
+/// All that a session holds of its sources.
+pub(crate) fn extent_of(contents: &Contents) -> Result<Extent> {
+    let mut extent = Extent::default();
+    let is_ours = |source| [writers::CONTEXT, writers::INDEX].contains(&source);
+    for writer in contents.writers().filter(|writer| !is_ours(writers::split(writer).0)) {
+        extent.reach(writers::split(writer).0, contents.recorded_bytes(writer));
+    }
+    for (source, keys) in Index::read(contents)?.0 {
+        keys.values().for_each(|key| extent.add_key(&source, key));
+    }
+    Ok(extent)
+}
 
 /// What a session has of one source.
 enum Recorded {

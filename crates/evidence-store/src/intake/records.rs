@@ -7,7 +7,7 @@ use evidence_bundle::{Contents, Entry, MAX_ENTRY_BYTES};
 use evidence_digest::Blake3Digest;
 use serde::{Deserialize, Serialize};
 
-use super::{Erased, Extent, Turn};
+use super::{Erased, Extent, Suspicion, Turn};
 use crate::error::{Error, Result};
 use crate::{context, writers};
 
@@ -112,11 +112,12 @@ impl Kept {
                 continue;
             }
             for (key, bytes) in parts() {
-                let withheld = match self.last.get(&key) {
-                    Some(Known::WithGaps(_)) => erased.find_in(bytes, true),
-                    // Its key may have been erased with it, or be its place in a list that has changed.
-                    _ => erased.find_parts_in(bytes),
-                };
+                let replaces = matches!(self.last.get(&key), Some(Known::WithGaps(_)));
+                let suspicion = if replaces { Suspicion::ReplacesGap } else { Suspicion::New };
+                let withheld = erased.find_in(bytes, suspicion);
+                if !withheld.is_empty() {
+                    turn.extent.add_key(source.name(), &record.key);
+                }
                 turn.push(&writer, bytes, &withheld)?;
                 keys.push(key);
             }

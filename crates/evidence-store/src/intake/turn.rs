@@ -7,6 +7,7 @@ use evidence_bundle::{Contents, Draft, Writer};
 
 use crate::error::{Error, Result};
 use crate::layout::Layout;
+use crate::ledger::Extent;
 use crate::{ErasedGap, writers};
 
 pub(crate) struct Turn {
@@ -17,15 +18,17 @@ pub(crate) struct Turn {
     pub(crate) entries: u64,
     pub(crate) bytes: u64,
     pub(crate) starts_version: bool,
+    /// Takes in whatever the agent wrote anew of what was erased.
+    pub(crate) extent: Extent,
     earlier: Option<Contents>,
     counts: BTreeMap<Writer, u64>,
 }
 
 impl Turn {
     pub(crate) fn new(layout: &Layout, earlier: Option<&Contents>) -> Self {
-        let (gaps, entries, bytes, starts_version, counts) = Default::default();
+        let (gaps, entries, bytes, starts_version, extent, counts) = Default::default();
         let (draft, earlier) = (Draft::new(&layout.0), earlier.cloned());
-        Self { draft, gaps, entries, bytes, starts_version, earlier, counts }
+        Self { draft, gaps, entries, bytes, starts_version, extent, earlier, counts }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

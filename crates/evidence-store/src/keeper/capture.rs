@@ -9,10 +9,11 @@ use evidence_bundle::Contents;
 use super::slot::Slot;
 use super::{Captured, Keeper};
 use crate::context::{Context, SeenBy};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::inspect::{Inspection, Sound};
-use crate::intake::{Extent, Intake, Turn};
+use crate::intake::{Intake, Turn};
 use crate::layout::Form;
+use crate::ledger::Extent;
 use crate::{SessionId, log_failure};
 
 /// After a hook's turn, a larger session's summary is left until it is wanted: reading it all would cost far
@@ -58,8 +59,9 @@ impl Keeper {
         let Some(Place { slot, sound, extent }) = self.find_place(series, captured)? else {
             return Ok(());
         };
-        let written =
-            slot.history()?.map_or(session.modified(), |it| it.written.max(session.modified()));
+        // A time in the future would keep it from ever being closed, or erased for its age.
+        let modified = session.modified().min(SystemTime::now());
+        let written = slot.history()?.map_or(modified, |it| it.written.max(modified));
         let is_closing = idle.is_some_and(|idle| is_idle(written, idle));
         captured.is_pending = !is_closing;
 
@@ -115,19 +117,12 @@ impl Keeper {
         captured: &mut Captured,
     ) -> Result<Option<Place<'_>>> {
         let mut slots = series.map(|id| Slot { keeper: self, id }).peekable();
-        let (mut extent, mut is_extent_known, mut was_erased) = (Extent::default(), true, false);
+        let (mut extent, mut is_extent_known) = (Extent::default(), true);
         while let (Some(slot), Some(next)) = (slots.next(), slots.peek()) {
             if next.history()?.is_none() {
                 match slot.settle()? {
-                    None if is_extent_known => {
-                        return Ok(Some(Place { slot, sound: None, extent }));
-                    }
-                    None if was_erased => break,
-                    None => {
-                        return Err(Error::fails(
-                            "the agent's lines are not kept, since the record of what was erased from them is gone",
-                        ));
-                    }
+                    None if !is_extent_known => break,
+                    None => return Ok(Some(Place { slot, sound: None, extent })),
                     Some(Inspection::Sound(sound)) => {
                         return Ok(Some(Place { slot, sound: Some(*sound), extent }));
                     }
@@ -138,15 +133,10 @@ impl Keeper {
                     Some(Inspection::Erased) => {}
                 }
             }
-            let own = match slot.history()?.filter(|history| !history.erasures.is_empty()) {
-                Some(history) => {
-                    was_erased = history.is_erased();
-                    Extent::read(&self.store.layout, slot.id)?
-                }
-                None => Some(Extent::default()),
-            };
-            is_extent_known = own.is_some();
-            extent.add(own.unwrap_or_default());
+            if let Some(history) = slot.history()? {
+                history.erasures.iter().for_each(|erasure| extent.add(&erasure.extent));
+                is_extent_known = !history.was_erased_unread();
+            }
         }
         Ok(None)
     }

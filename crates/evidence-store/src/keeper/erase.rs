@@ -9,18 +9,20 @@ use super::Keeper;
 use super::slot::Slot;
 use crate::error::{Error, ErrorKind, Result};
 use crate::inspect::{Inspection, Sound};
-use crate::intake::Extent;
+use crate::intake::{extent_of, withhold_with_copies};
 use crate::layout::Form;
-use crate::ledger::NewEntry;
+use crate::ledger::{Extent, NewEntry};
 use crate::{ErasedGap, Event, SessionId, failures, files};
 
 /// What to erase of a session.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Erasure {
-    /// These pieces. The session must be sound, and is closed.
+    /// These pieces. An entry that is named takes its copies in other writers with it, and the other versions
+    /// of its record. The session must be sound, and is closed.
     Pieces(Withholding),
-    /// All of it, even if it fails its check. The ledger then says that it did.
+    /// All of it, even if it fails its check. The ledger then says that it did, and nothing more of the
+    /// agent's session is kept, unless it has gone on under a new id already.
     Whole,
     /// All of it, if it is sound and the agent last wrote to it before this time.
     WholeIfOlderThan(SystemTime),
@@ -47,16 +49,9 @@ impl Keeper {
             (_, Erasure::WholeIfOlderThan(time)) if history.written >= *time => Ok(false),
             (Inspection::Sound(sound), Erasure::Pieces(what)) => slot.erase_pieces(*sound, what),
             (Inspection::Sound(sound), _) => {
-                Extent::save(&self.store.layout, id, &sound.contents)?;
-                slot.erase_whole(checkpoint, false)
+                slot.erase_whole(checkpoint, Some(extent_of(&sound.contents)?))
             }
-            (Inspection::Fails(..), Erasure::Whole) => {
-                // It may have grown since an earlier erasure, and by how much is not known.
-                if !history.is_erased() {
-                    files::remove(&self.store.layout.extent(id))?;
-                }
-                slot.erase_whole(checkpoint, true)
-            }
+            (Inspection::Fails(..), Erasure::Whole) => slot.erase_whole(checkpoint, None),
             (Inspection::Fails(_, findings), _) => Err(slot.fails(&findings, "")),
         }
     }
@@ -66,7 +61,7 @@ impl Slot<'_> {
     fn erase_pieces(self, sound: Sound, what: &Withholding) -> Result<bool> {
         let (store, mut contents) = (&self.keeper.store, sound.contents.clone());
         let before: BTreeSet<_> = contents.gaps().map(|gap| ErasedGap::from(&gap)).collect();
-        contents.withhold(what).map_err(Error::of_bundle)?;
+        withhold_with_copies(&mut contents, what)?;
         let after = contents.gaps().map(|gap| ErasedGap::from(&gap));
         let gaps: Vec<_> = after.filter(|gap| !before.contains(gap)).collect();
         let has_unsigned =
@@ -74,29 +69,31 @@ impl Slot<'_> {
         if gaps.is_empty() && !has_unsigned {
             return Ok(false);
         }
+        let extent = extent_of(&sound.contents)?;
         self.stage(&contents, Form::Closed)?;
-        Extent::save(&store.layout, self.id, &sound.contents)?;
-        self.enter_erasure(contents.note().as_str(), Event::PiecesErased(gaps))?;
+        self.enter_erasure(contents.note().as_str(), Event::PiecesErased(gaps), extent)?;
         self.install(Form::Closed)?;
         // The files that `contents` reads have been replaced.
         store.refresh_summary(self.id, &self.sound()?.contents);
         Ok(true)
     }
 
-    fn erase_whole(self, checkpoint: &str, had_failed: bool) -> Result<bool> {
+    /// The `extent` of a session that fails is not known.
+    fn erase_whole(self, checkpoint: &str, extent: Option<Extent>) -> Result<bool> {
         files::make_folder(&self.keeper.store.layout.workroom(self.id))?;
-        self.enter_erasure(checkpoint, Event::SessionErased { had_failed })?;
+        let event = Event::SessionErased { had_failed: extent.is_none() };
+        self.enter_erasure(checkpoint, event, extent.unwrap_or_default())?;
         self.remove().map(|()| true)
     }
 
     /// The copies go first, so that none can outlast an erasure that the ledger has.
-    fn enter_erasure(self, checkpoint: &str, event: Event) -> Result<()> {
+    fn enter_erasure(self, checkpoint: &str, event: Event, extent: Extent) -> Result<()> {
         let Keeper { store, key } = self.keeper;
         files::remove(&store.layout.aside(self.id))?;
         files::remove(&store.layout.summary(self.id))?;
         failures::forget_messages(store.path())?;
         store.ledger.commit(
-            &[NewEntry { session: self.id, checkpoint, event, written: None }],
+            &[NewEntry { session: self.id, checkpoint, event, written: None, extent }],
             key,
             None,
         )

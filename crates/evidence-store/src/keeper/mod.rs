@@ -32,7 +32,7 @@ impl Keeper {
     /// # Errors
     /// [`Untrusted`](crate::ErrorKind::Untrusted) if any other key signed it, or a ledger that fails.
     pub fn new(store: Store, key: SigningKey, trusted: &[PublicKey]) -> Result<Self> {
-        let signed = store.ledger.last_signed()?;
+        let signed = store.ledger.last_signed().map_err(Error::with_remedy)?;
         if signed.signer != *key.public_key() && trusted.contains(&signed.signer) {
             store.ledger.commit(&[], &key, Some(&signed.signer))?;
         } else {

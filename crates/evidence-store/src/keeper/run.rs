@@ -1,7 +1,8 @@
 //! A live run: an agent's output, thinned and signed as it comes.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
@@ -138,8 +139,29 @@ struct Recorder {
     filter: LineFilter,
     line: Vec<u8>,
     turn: Turn,
-    /// The session as our last turn left it, with the ledger's entry for that.
-    open: Option<(OpenSession, LeafHash)>,
+    /// The session as our last turn left it.
+    open: Option<(OpenSession, Traces)>,
+}
+
+/// Tells whether anyone else has touched a session, since checking it at every turn would take ever longer.
+#[derive(PartialEq)]
+struct Traces {
+    ledger_entry: Option<LeafHash>,
+    files: BTreeSet<(PathBuf, u64, Option<SystemTime>)>,
+}
+
+impl Traces {
+    fn of(slot: Slot<'_>) -> Result<Self> {
+        let folder = slot.keeper.store.layout.session(slot.id, Form::Open);
+        let mut found = BTreeSet::new();
+        for folder in [folder.join("data"), folder] {
+            for path in files::names(&folder)?.iter().map(|name| folder.join(name)) {
+                found
+                    .extend(files::metadata(&path)?.map(|it| (path, it.len(), it.modified().ok())));
+            }
+        }
+        Ok(Self { ledger_entry: slot.history()?.map(|it| it.leaf), files: found })
+    }
 }
 
 impl Recorder {
@@ -222,9 +244,8 @@ impl Recorder {
         let turn = mem::replace(&mut self.turn, Turn::new(layout, None));
         let (alone, slot) =
             (layout.lock_session(self.id)?, Slot { keeper: &self.keeper, id: self.id });
-        let latest = || slot.history().map(|history| history.map(|it| it.leaf));
-        let (entry, is_open) = (latest()?, files::exists(&layout.session(self.id, Form::Open))?);
-        let mut open = match self.open.take().filter(|(_, ours)| is_open && entry == Some(*ours)) {
+        let traces = Traces::of(slot)?;
+        let mut open = match self.open.take().filter(|(_, ours)| *ours == traces) {
             Some((open, _)) => open,
             None => match slot.settle()? {
                 None => return slot.begin(turn, SystemTime::now(), Form::Open).map(drop),
@@ -232,12 +253,15 @@ impl Recorder {
                 Some(Inspection::Erased | Inspection::Fails(..)) => {
                     drop(alone);
                     (self.id, self.turn) = (SessionId::random()?, turn);
+                    // The command line may be what was erased.
+                    self.context.command = Some(Vec::new());
+                    self.turn.push_own(writers::CONTEXT, &self.context.line()?)?;
                     return self.commit();
                 }
             },
         };
         slot.append(&mut open, turn, SystemTime::now())?;
-        self.open = latest()?.map(|entry| (open, entry));
+        self.open = Some((open, Traces::of(slot)?));
         Ok(())
     }
 }

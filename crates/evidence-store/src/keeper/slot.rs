@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, NEXT_CHECKPOINT, Progress, Sound};
 use crate::intake::Turn;
 use crate::layout::{Form, Layout};
-use crate::ledger::{self, History, NewEntry};
+use crate::ledger::{self, Extent, History, NewEntry};
 use crate::{ErasedGap, Event, Finding, FindingKind, SessionId, files};
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,8 @@ impl<'a> Slot<'a> {
 
     /// From a ledger that our key signed.
     pub(super) fn history(self) -> Result<Option<Arc<History>>> {
-        let (history, signed) = self.keeper.store.ledger.history(self.id)?;
+        let (history, signed) =
+            self.keeper.store.ledger.history(self.id).map_err(Error::with_remedy)?;
         ledger::expect_signer(&signed, &self.keeper.key).map(|()| history)
     }
 
@@ -87,7 +88,7 @@ impl<'a> Slot<'a> {
         let contents =
             turn.draft.sign(&self.id.to_string(), &self.keeper.key).map_err(Error::of_bundle)?;
         self.stage(&contents, form)?;
-        self.enter_turn(contents.note(), turn.gaps, written)?;
+        self.enter_turn(contents.note(), turn.gaps, turn.extent, written)?;
         self.install(form).map(|()| contents)
     }
 
@@ -114,7 +115,7 @@ impl<'a> Slot<'a> {
     ) -> Result<()> {
         let mut refusal = None;
         let announce = |note: &CheckpointNote| {
-            refusal = self.enter_turn(note, turn.gaps, written).err();
+            refusal = self.enter_turn(note, turn.gaps, turn.extent, written).err();
             refusal.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
         };
         let appended = open.append_announced(turn.draft, &self.keeper.key, announce);
@@ -137,16 +138,18 @@ impl<'a> Slot<'a> {
         self,
         note: &CheckpointNote,
         gaps: Vec<ErasedGap>,
+        extent: Extent,
         written: SystemTime,
     ) -> Result<()> {
-        let entry = |event, written| NewEntry {
+        let entry = |event, written, extent| NewEntry {
             session: self.id,
             checkpoint: note.as_str(),
             event,
             written,
+            extent,
         };
-        let mut entries = vec![entry(Event::Turn, Some(written))];
-        entries.extend((!gaps.is_empty()).then(|| entry(Event::PiecesErased(gaps), None)));
+        let mut entries = vec![entry(Event::Turn, Some(written), Extent::default())];
+        entries.extend((!gaps.is_empty()).then(|| entry(Event::PiecesErased(gaps), None, extent)));
         self.keeper.store.ledger.commit(&entries, &self.keeper.key, None)
     }
 

@@ -69,7 +69,12 @@ impl Keeper {
         let (stamps, scan) = (Stamps::read(&self.store.layout, home), home.scan());
         captured.skipped = scan.skipped;
         captured.failures.extend(scan.errors.into_iter().map(Error::of_homes));
-        let is_current = |seen: &Seen| seen.open_since.is_none_or(|since| !is_idle(since, idle));
+        // A session that has gone is kept anew, while its source is still there.
+        let present = self.store.layout.sessions()?;
+        let is_current = |seen: &Seen| {
+            seen.id.is_none_or(|id| present.contains_key(&id))
+                && seen.open_since.is_none_or(|since| !is_idle(since, idle))
+        };
         let (mut seen, mut changed) =
             (Vec::<Seen>::with_capacity(scan.found.len()), Vec::<&Found>::new());
         for found in &scan.found {
@@ -123,16 +128,23 @@ impl Keeper {
     ) -> Result<Vec<Captured>> {
         if !sessions.is_empty() {
             // A ledger that fails is one failure, not one for each session.
-            self.store.ledger.read(|_, _| ())?;
+            self.store.ledger.read(|_, _| ()).map_err(Error::with_remedy)?;
         }
         let done = AtomicU64::new(0);
-        Ok(parallel::map(sessions, THREADS_PER_CORE, |session| {
+        let mut each = parallel::map(sessions, THREADS_PER_CORE, |session| {
             let one = Captured::by(|one| {
                 self.capture_one(session, Context::of(session), Some(idle), one)
             });
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, sessions.len() as u64);
             one
-        }))
+        });
+        // A subagent's file may be found apart from its parent's, and the two count as one session.
+        let begun = each.iter().filter(|one| one.new > 0);
+        let mut counted: HashSet<_> = begun.flat_map(|one| one.sessions.clone()).collect();
+        for one in each.iter_mut().filter(|one| one.grown > 0) {
+            one.grown = u64::from(one.sessions.iter().all(|&id| counted.insert(id)));
+        }
+        Ok(each)
     }
 
     /// Finishes interrupted changes, and closes idle sessions whose sources were not among those found.

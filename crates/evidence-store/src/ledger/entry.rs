@@ -8,6 +8,7 @@ use evidence_digest::Sha256Digest;
 use serde::{Deserialize, Serialize};
 use writer_log::CheckpointNote;
 
+use super::Extent;
 use super::envelope::{self, Envelope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{SessionId, StoreId, writers};
@@ -115,8 +116,13 @@ pub(crate) struct Row {
     /// By writer: entry number, offset and length.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     gaps: BTreeMap<Sha256Digest, Vec<[u64; 3]>>,
+    #[serde(default, skip_serializing_if = "Extent::is_empty")]
+    pub(crate) extent: Extent,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    had_failed: bool,
+    pub(super) had_failed: bool,
+    /// As it is stored.
+    #[serde(skip)]
+    payload: Vec<u8>,
 }
 
 /// An entry that has no place or signature yet.
@@ -126,6 +132,7 @@ pub(crate) struct NewEntry<'a> {
     pub(crate) checkpoint: &'a str,
     pub(crate) event: Event,
     pub(crate) written: Option<SystemTime>,
+    pub(crate) extent: Extent,
 }
 
 impl NewEntry<'_> {
@@ -150,7 +157,9 @@ impl NewEntry<'_> {
             checkpoint: self.checkpoint.to_owned(),
             written: self.written.map(to_seconds),
             gaps,
+            extent: self.extent.clone(),
             had_failed,
+            payload: Vec::new(),
         };
         let mut body = serde_json::to_string(&row).map_err(malformed)?;
         body.pop();
@@ -159,6 +168,10 @@ impl NewEntry<'_> {
 }
 
 impl Row {
+    pub(super) fn keep(payload: Vec<u8>) -> Result<Self> {
+        Self::parse(&payload).map(|row| Self { payload, ..row })
+    }
+
     pub(super) fn parse(payload: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -183,7 +196,12 @@ impl Row {
         })
     }
 
-    pub(crate) fn to_entry(&self) -> Result<LedgerEntry> {
+    /// Checks its own signature too, since whoever signs the ledger could name another's key in it.
+    pub(crate) fn open(&self) -> Result<LedgerEntry> {
+        LedgerEntry::open(&self.payload)
+    }
+
+    fn to_entry(&self) -> Result<LedgerEntry> {
         let checkpoint = CheckpointNote::parse(self.checkpoint.as_bytes()).map_err(malformed)?;
         if evidence_bundle::session_id(checkpoint.unverified()) != Some(&self.session.to_string()) {
             return Err(malformed("its checkpoint is of another session"));

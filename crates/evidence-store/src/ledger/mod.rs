@@ -2,6 +2,7 @@
 
 mod entry;
 mod envelope;
+mod extent;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,7 @@ use writer_log::{ChainId, CheckpointOptions, LeafHash, Log, NoteSigner, Origin, 
 
 pub use self::entry::{ErasedGap, Event, LedgerEntry};
 pub(crate) use self::entry::{NewEntry, from_seconds, parse_key, to_seconds};
+pub(crate) use self::extent::Extent;
 use self::state::{AnyLog, fails};
 pub(crate) use self::state::{History, Signed, State};
 use crate::error::{Error, ErrorKind, Result};

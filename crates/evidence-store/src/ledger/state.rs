@@ -26,6 +26,8 @@ pub(crate) struct Signed {
 pub(crate) struct History {
     /// The latest.
     pub(crate) turn: Row,
+    /// The checkpoints of the turns before it.
+    pub(crate) earlier: Vec<String>,
     pub(crate) erasures: Vec<Row>,
     /// Every key that has signed a turn.
     pub(crate) signers: Vec<String>,
@@ -38,6 +40,14 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn is_erased(&self) -> bool {
         self.erasures.iter().any(|row| row.kind == Kind::SessionErased)
+    }
+
+    /// Whether it was erased when it could no longer be told how much it held.
+    pub(crate) fn was_erased_unread(&self) -> bool {
+        self.erasures
+            .iter()
+            .find(|row| row.kind == Kind::SessionErased)
+            .is_some_and(|it| it.had_failed)
     }
 
     pub(crate) fn gaps(&self) -> impl Iterator<Item = ErasedGap> {
@@ -110,7 +120,7 @@ impl State {
                 let payload = entry.map_err(Error::of_ledger)?.payload;
                 let leaf = LeafHash::of(&payload);
                 tree.push(leaf);
-                rows.push((leaf, Row::parse(&payload)));
+                rows.push((leaf, Row::keep(payload)));
             }
         }
         if (tree.size(), tree.root()) != (checkpoint.size(), checkpoint.root()) {
@@ -141,11 +151,12 @@ impl State {
                 if !history.signers.contains(&row.signer) {
                     history.signers.push(row.signer.clone());
                 }
-                history.turn = row;
+                history.earlier.push(std::mem::replace(&mut history.turn, row).checkpoint);
             }
         } else {
             let (id, signers) = (row.session, vec![row.signer.clone()]);
-            let history = History { turn: row, erasures: Vec::new(), signers, written, leaf };
+            let (earlier, erasures) = Default::default();
+            let history = History { turn: row, earlier, erasures, signers, written, leaf };
             self.sessions.insert(id, Arc::new(history));
         }
         self.tree.push(leaf);

@@ -80,13 +80,15 @@ impl WithholdArgs {
 impl Request {
     /// Withholds, and warns of a text that is nowhere, since it may be mistyped.
     pub(crate) fn apply(&self, contents: &mut Contents) -> Result<Withheld> {
-        let withheld = contents.withhold(&self.withholding)?;
+        Ok(contents.withhold(&self.withholding).inspect(|it| self.warn_of_absent(it))?)
+    }
+
+    pub(crate) fn warn_of_absent(&self, withheld: &Withheld) {
         for (path, line) in withheld.texts_not_found.iter().map(|&at| &self.text_lines[at]) {
             output::warn(format_args!(
                 "line {line} of {path:?} is nowhere in what the session shows"
             ));
         }
-        Ok(withheld)
     }
 }
 
