@@ -23,7 +23,7 @@ pub struct Page {
     bundle: Option<Vec<u8>>,
 }
 
-/// How a page compares with a fresh rendering of its bundle.
+/// How a page compares with a fresh rendering of its bundle. These three are all: yes, no, and cannot tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub enum Comparison {
@@ -36,17 +36,18 @@ pub enum Comparison {
     },
     /// It names another version of the rendering, so what it shows is unchecked. Anyone who edits a
     /// page can also change that name.
-    OtherVersion,
+    OtherVersion(u32),
 }
 
 impl Page {
     /// How much of a file [`is_recognised`](Self::is_recognised) looks at.
-    pub const RECOGNITION_BYTES: usize = 4096;
+    pub const RECOGNITION_BYTES: usize = 64 << 10;
 
     /// Whether a file that starts with these bytes is meant to be a page, edited or not.
     #[must_use]
     pub fn is_recognised(start: &[u8]) -> bool {
-        memmem::find(&start[..start.len().min(Self::RECOGNITION_BYTES)], VERSION).is_some()
+        let start = &start[..start.len().min(Self::RECOGNITION_BYTES)];
+        [VERSION, BUNDLE].iter().any(|landmark| memmem::find(start, landmark).is_some())
     }
 
     /// Reads a file.
@@ -83,26 +84,30 @@ impl Page {
         self.bundle.as_deref()
     }
 
-    /// The version of the rendering that the page names, as its first 32 bytes spell it.
-    #[must_use]
-    pub fn version(&self) -> Option<&str> {
-        let version = value_after(&self.html, VERSION)?;
-        Some(version[..version.len().min(32)].utf8_chunks().next().map_or("", |it| it.valid()))
+    /// No release spells a version in any other way, so anything else is an edit.
+    fn version(&self) -> Option<u32> {
+        let named = str::from_utf8(value_after(&self.html, VERSION)?).ok()?;
+        named.parse().ok().filter(|version: &u32| version.to_string() == named)
     }
 
     /// Renders the bundle again, and compares. That says nothing of who signed: verify
     /// [`bundle`](Self::bundle) against a trusted key first.
     ///
     /// # Errors
-    /// As for [`render`].
+    /// If the bundle is missing, does not verify against itself, or is of a later format.
     pub fn compare(&self) -> Result<Comparison> {
         let missing = || Error::new(ErrorKind::Unverified, "the page holds no bundle");
         let bundle = self.bundle().ok_or_else(missing)?;
-        let ours = RENDERING_VERSION.to_string();
-        if value_after(&self.html, VERSION).is_some_and(|named| named != ours.as_bytes()) {
-            return Ok(Comparison::OtherVersion);
+        if let Some(other) = self.version().filter(|&named| named != RENDERING_VERSION) {
+            return Ok(Comparison::OtherVersion(other));
         }
-        let fresh = render(bundle)?.into_bytes();
+        let fresh = match render(bundle) {
+            // This version writes no page at all of that bundle.
+            Err(error) if error.kind() == ErrorKind::Limit => {
+                return Ok(Comparison::Differs { line: 1 });
+            }
+            fresh => fresh?.into_bytes(),
+        };
         if fresh == self.html {
             return Ok(Comparison::Same);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use agent_transcript::{Kind, Reader, Step, Summary, Topic};
-use evidence_bundle::{Bundle, Contents, Entry, Facts, VerifyOptions};
+use evidence_bundle::{Bundle, Contents, Facts, VerifyOptions};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
@@ -34,7 +34,7 @@ impl Session {
         let facts = contents.facts().map_err(Error::of_bundle)?;
         let mut session = Self { contents, facts, summary: Summary::default(), gaps };
         let (mut reader, mut steps) = (Reader::new(), Vec::new());
-        for entry in main_transcript_first(&session.contents) {
+        for entry in session.contents.entries() {
             let entry = entry.map_err(Error::of_bundle)?;
             for step in reader.push(entry.writer().as_str(), entry.seq(), &entry.marked()) {
                 session.add(step, &mut steps)?;
@@ -42,6 +42,10 @@ impl Session {
         }
         let rest = reader.finish();
         rest.steps.into_iter().try_for_each(|step| session.add(step, &mut steps))?;
+        for step in &mut steps {
+            step.seqs.sort_unstable();
+            step.seqs.dedup();
+        }
         session.summary = rest.summary;
         Ok((session, steps))
     }
@@ -52,16 +56,15 @@ impl Session {
         step.seqs.iter().filter_map(|seq| gaps.get(seq)).sum()
     }
 
-    /// A run of withheld entries becomes one step.
     fn add(&self, mut step: Step, steps: &mut Vec<Step>) -> Result<()> {
-        let is_gap = |step: &Step| step.topic == Some(Topic::Withheld);
         // An agent can print the word too. Only the bundle knows what is a gap.
-        if is_gap(&step) && self.withheld_from(&step) == 0 {
+        if step.topic == Some(Topic::Withheld) && self.withheld_from(&step) == 0 {
             (step.kind, step.topic) = (Kind::Unknown, None);
         }
         match steps.last_mut() {
-            Some(last) if is_gap(last) && is_gap(&step) && last.writer == step.writer => {
+            Some(last) if are_one_run(last, &step) => {
                 last.seqs.extend(step.seqs);
+                last.text.extend(["\n\n", &step.text]);
             }
             _ => steps.push(step),
         }
@@ -69,13 +72,9 @@ impl Session {
     }
 }
 
-/// In two passes, since reading writer by writer would unpack the bundle once for each.
-fn main_transcript_first(
-    contents: &Contents,
-) -> impl Iterator<Item = Result<Entry, evidence_bundle::Error>> {
-    let is_main = |name: &str| name == "agent" || name.starts_with("agent--v");
-    [true, false].into_iter().flat_map(move |wants_main| {
-        let is_wanted = move |it: &Entry| is_main(it.writer().as_str()) == wants_main;
-        contents.entries().filter(move |entry| entry.as_ref().ok().is_none_or(is_wanted))
-    })
+/// Gaps and context come many in a row, and would bury the conversation as a step each.
+fn are_one_run(last: &Step, next: &Step) -> bool {
+    matches!(next.topic, Some(Topic::Withheld | Topic::Context))
+        && (last.topic, &last.writer, &last.subagent, last.rewound)
+            == (next.topic, &next.writer, &next.subagent, next.rewound)
 }

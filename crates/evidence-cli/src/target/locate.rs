@@ -73,10 +73,11 @@ impl Place {
     }
 
     fn of_file(path: &Path) -> Option<Self> {
-        let place = match has_extension(path, &["evidence"]) || is_bundle(path) {
-            true if has_extension(path, &SHOWN_BY_BROWSERS) => Self::Page,
+        let place = match is_bundle(path) {
+            true if is_shown_by_browsers(path) => Self::Page,
             true => Self::Bundle,
-            false => is_page(path).then_some(Self::Page)?,
+            false if is_page(path) => Self::Page,
+            false => has_extension(path, &["evidence"]).then_some(Self::Bundle)?,
         };
         Some(place(path.to_owned()))
     }
@@ -94,6 +95,10 @@ impl Place {
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {
     path.extension().is_some_and(|found| known.iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+pub(crate) fn is_shown_by_browsers(path: &Path) -> bool {
+    has_extension(path, &SHOWN_BY_BROWSERS)
 }
 
 fn is_bundle(path: &Path) -> bool {
@@ -148,20 +153,31 @@ impl StoreArg {
 
     /// `target` if it is evidence or a file, or else the evidence below it. No link below it is followed.
     pub(crate) fn evidence_in(&self, target: &Path) -> Result<Vec<Place>> {
+        self.evidence_among(target, |_| ())
+    }
+
+    /// The same, and `passed_over` is told of each other file below it.
+    pub(crate) fn evidence_among(
+        &self,
+        target: &Path,
+        mut passed_over: impl FnMut(&Path),
+    ) -> Result<Vec<Place>> {
         let found = match target.metadata() {
             Ok(found) => found,
             Err(error) => return self.by_id(target, error).map(|place| vec![place]),
         };
         if !found.is_dir() {
-            let other =
-                if has_extension(target, &SHOWN_BY_BROWSERS) { Place::Page } else { Place::Raw };
+            let other = if is_shown_by_browsers(target) { Place::Page } else { Place::Raw };
             return Ok(vec![Place::of_file(target).unwrap_or_else(|| other(target.to_owned()))]);
         }
         let (mut places, mut walk) =
             (Vec::new(), WalkDir::new(target).sort_by_file_name().into_iter());
         while let Some(entry) = walk.next().transpose()? {
             if entry.file_type().is_file() {
-                places.extend(Place::of_file(entry.path()));
+                match Place::of_file(entry.path()) {
+                    Some(place) => places.push(place),
+                    None => passed_over(entry.path()),
+                }
             } else if entry.file_type().is_dir() || entry.depth() == 0 {
                 places.extend(Place::of_folder(entry.path()).inspect(|_| walk.skip_current_dir()));
             }

@@ -14,7 +14,7 @@ use audit_pack::Fingerprint;
 use evidence_bundle::{Bundle, Contents};
 use evidence_session::{Anchor, Writer};
 
-pub(crate) use self::locate::Place;
+pub(crate) use self::locate::{Place, is_shown_by_browsers};
 use crate::anchors::{AnchorArgs, Anchors};
 use crate::commands::capture::StoreArg;
 use crate::exit::EvidenceFails;

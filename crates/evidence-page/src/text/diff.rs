@@ -59,18 +59,25 @@ impl std::ops::AddAssign for Tally {
     }
 }
 
-/// A carriage return shows here, since it may be all that changes.
+/// The last `bytes` of a patch. If they begin inside a line, they keep that line's sign.
+pub(crate) fn end_of(patch: &str, bytes: usize) -> String {
+    let (before, end) = patch.split_at(patch.len() - bytes);
+    let sign = before.rsplit('\n').next().and_then(|line| line.chars().next());
+    sign.into_iter().chain(end.chars()).collect()
+}
+
+/// The style sheet draws the signs. A carriage return shows here, since it may be all that changes.
 pub(crate) fn colour(patch: &str, pen: Pen) -> Html {
     let mut html = String::new();
     for line in patch.split_terminator('\n') {
-        let (open, close) = match line.as_bytes().first() {
-            Some(b'+') => ("<ins>", "\n</ins>"),
-            Some(b'-') => ("<del>", "\n</del>"),
-            Some(b'@') => ("<span class=\"hunk\">", "\n</span>"),
-            _ => ("<span>", "\n</span>"),
+        let (open, text, close) = match line.split_at_checked(1) {
+            Some(("+", text)) => ("<ins>", text, "\n</ins>"),
+            Some(("-", text)) => ("<del>", text, "\n</del>"),
+            Some((" ", text)) => ("<span>", text, "\n</span>"),
+            _ => ("<span class=\"hunk\">", line, "\n</span>"),
         };
         html.push_str(open);
-        pen.write(line, &mut html);
+        pen.write(text, &mut html);
         html.push_str(close);
     }
     Html(html)

@@ -2,8 +2,6 @@
 //!
 //! Every element is spelled here, and none takes an attribute from the agent but a web link's address.
 
-use std::fmt::Write;
-
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TextMergeWithOffset};
 
 use super::{Html, Pen, plain_line};
@@ -13,36 +11,47 @@ const DEEPEST: usize = 16;
 
 pub(crate) struct Prose {
     pub(crate) html: Html,
-    /// Markdown drops some text, such as an unused link definition or a table's extra cell.
+    /// Markdown drops some text, such as a table's extra cell.
     pub(crate) drops_words: bool,
 }
 
 /// `None` if it is better shown as it was written.
 pub(crate) fn prose(source: &str, pen: Pen) -> Option<Prose> {
     let parser = Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
-    let has_definitions = parser.reference_definitions().iter().next().is_some();
-    let mut writer = Writer { pen, html: String::new(), open: Vec::new(), letters: 0 };
+    // A definition shows as nothing, and which links find it depends on the version of Unicode.
+    if parser.reference_definitions().iter().next().is_some() {
+        return None;
+    }
+    let mut writer = Writer { pen, html: String::new(), open: Vec::new(), shown: Letters(0, 0) };
     for (event, range) in TextMergeWithOffset::new(parser.into_offset_iter()) {
         writer.event(event, &source[range]);
-        // Link definitions and short table rows can make a little text into a lot.
+        // Short table rows can make a little text into a lot.
         if writer.open.len() > DEEPEST || writer.html.len() > 1024 + 32 * source.len() {
             return None;
         }
     }
-    let drops_words = has_definitions || writer.letters < letters(source);
-    Some(Prose { html: Html(writer.html), drops_words })
+    let mut written = Letters(0, 0);
+    written.add(source);
+    Some(Prose { html: Html(writer.html), drops_words: writer.shown != written })
 }
 
-fn letters(text: &str) -> usize {
-    text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count()
+/// ASCII letters and digits, and the bytes of other characters. In one sum, a decoded `&ap;` could make
+/// up for a word that is dropped.
+#[derive(PartialEq)]
+struct Letters(usize, usize);
+
+impl Letters {
+    fn add(&mut self, text: &str) {
+        self.0 += text.bytes().filter(u8::is_ascii_alphanumeric).count();
+        self.1 += text.bytes().filter(|byte| !byte.is_ascii()).count();
+    }
 }
 
 struct Writer<'a> {
     pen: Pen,
     html: String,
     open: Vec<Tag<'a>>,
-    /// How many of the source's letters and digits are shown.
-    letters: usize,
+    shown: Letters,
 }
 
 impl<'a> Writer<'a> {
@@ -66,7 +75,7 @@ impl<'a> Writer<'a> {
     }
 
     fn text(&mut self, text: &str) {
-        self.letters += letters(text);
+        self.shown.add(text);
         self.pen.write(text, &mut self.html);
     }
 
@@ -78,10 +87,15 @@ impl<'a> Writer<'a> {
 
     fn start(&mut self, tag: &Tag, source: &str) {
         match tag {
-            Tag::List(Some(first)) => drop(write!(self.html, "<ol start=\"{first}\">")),
+            // A browser would number the items afresh, and so change what was said.
             Tag::Item => {
-                let number = source.trim_ascii_start().bytes().take_while(u8::is_ascii_digit);
-                self.letters += number.count();
+                let digits = source.trim_ascii_start().chars().take_while(char::is_ascii_digit);
+                let number: String = digits.collect();
+                self.html.push_str("<li>");
+                if !number.is_empty() {
+                    self.wrap("<span class=\"number\">", &number, ". </span>");
+                }
+                self.html.push_str("<div>");
             }
             Tag::CodeBlock(CodeBlockKind::Fenced(language)) if !language.is_empty() => {
                 self.wrap("<p class=\"language\">", language, "</p>");
@@ -124,9 +138,9 @@ impl<'a> Writer<'a> {
             Tag::Heading { .. } => ("<p class=\"heading\">", "</p>\n"),
             Tag::BlockQuote(_) => ("<blockquote>", "</blockquote>\n"),
             Tag::CodeBlock(_) | Tag::HtmlBlock => ("<pre><code>", "</code></pre>\n"),
-            Tag::List(Some(_)) => ("", "</ol>\n"),
+            Tag::List(Some(_)) => ("<ol>", "</ol>\n"),
             Tag::List(None) => ("<ul>", "</ul>\n"),
-            Tag::Item => ("<li>", "</li>\n"),
+            Tag::Item => ("", "</div></li>\n"),
             Tag::Table(_) => ("<table>", "</table>\n"),
             Tag::TableHead | Tag::TableRow => ("<tr>", "</tr>\n"),
             Tag::TableCell if self.open.last() == Some(&Tag::TableHead) => ("<th>", "</th>"),

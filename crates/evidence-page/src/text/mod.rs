@@ -68,11 +68,16 @@ pub(crate) fn plain_line(text: &str, most_chars: usize) -> Html {
     Html(html)
 }
 
+/// It ends with a whole word, unless that is a long one.
 fn shorten(text: &str, most_chars: usize) -> String {
     let words = text.split_ascii_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
     let mut characters = words.skip(1);
     let mut line: String = characters.by_ref().take(most_chars).collect();
-    line.extend(characters.next().map(|_| '…'));
+    if let Some(next) = characters.next() {
+        let last_word = line.rfind(' ').filter(|at| next != ' ' && line.len() - at <= 16);
+        line.truncate(last_word.unwrap_or(line.len()));
+        line.push('…');
+    }
     line
 }
 

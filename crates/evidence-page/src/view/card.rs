@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use agent_transcript::{Kind, Outcome, Step, Time, Tool, Topic, nest};
-use serde::Deserialize;
+use agent_transcript::{Kind, Outcome, Step, Time, Topic, nest};
 
-use super::section::{Section, Sections, Style, room_for_output};
+use super::look::{Look, describe};
+use super::section::{FileLine, Section, Sections, Style, room_for_output};
 use crate::error::Result;
 use crate::limits;
 use crate::session::Session;
@@ -13,37 +13,8 @@ use crate::text::diff::Tally;
 use crate::text::figures::{self, count};
 use crate::text::{Html, Pen, plain_line};
 
-const HEADLINE_CHARS: usize = 160;
+pub(super) const HEADLINE_CHARS: usize = 160;
 const DEEPEST: usize = 3;
-
-/// How a step looks. In the timeline, a later one wins over an earlier one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Look {
-    Note,
-    Tool,
-    Reply,
-    Command,
-    Edit,
-    Prompt,
-    /// A note that a reviewer should not skim past.
-    Event,
-    Gap,
-}
-
-impl Look {
-    pub(crate) fn class(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Tool => "tool",
-            Self::Reply => "reply",
-            Self::Command => "command",
-            Self::Edit => "edit",
-            Self::Prompt => "prompt",
-            Self::Event => "event",
-            Self::Gap => "gap",
-        }
-    }
-}
 
 pub(crate) struct Card {
     /// `WRITER:ENTRY`, with `.2` and so on for further steps that begin in that entry.
@@ -63,10 +34,12 @@ pub(crate) struct Card {
     pub(crate) label: Html,
     /// The gist, in a line.
     pub(crate) headline: Html,
-    /// The same with no markup, for the timeline and the browser's tab.
+    /// In place of that, the file of its only edit.
+    pub(crate) file: Option<FileLine>,
+    /// The gist with no markup, for the timeline and the browser's tab.
     pub(crate) tooltip: Html,
     pub(crate) outcome: Option<Outcome>,
-    exit_code: Option<i64>,
+    pub(super) exit_code: Option<i64>,
     /// What its first line unfolds.
     pub(crate) folded: Vec<Section>,
     pub(crate) shown: Vec<Section>,
@@ -125,6 +98,7 @@ impl Card {
             look: Look::Note,
             label: Html::default(),
             headline: Html::default(),
+            file: None,
             tooltip: Html::default(),
             outcome: None,
             exit_code: None,
@@ -149,7 +123,11 @@ impl Card {
             self.tooltip = self.label.clone();
             return;
         }
-        self.headline = sections.pen.line(text, HEADLINE_CHARS);
+        self.headline = match self.kind {
+            // It often opens with a heading in bold.
+            Kind::Reasoning => sections.pen.line(&text.replacen("**", "", 2), HEADLINE_CHARS),
+            _ => sections.pen.line(text, HEADLINE_CHARS),
+        };
         self.tooltip = plain_line(text, 80);
         match self.kind {
             _ if text.is_empty() => {}
@@ -163,69 +141,15 @@ impl Card {
         }
     }
 
-    fn fill_call(&mut self, tool: &Tool, partial_input: &str, sections: Sections) {
-        let (pen, input) = (sections.pen, tool.input.text() + partial_input);
-        (self.outcome, self.exit_code) = (Some(tool.outcome), tool.exit_code);
-        self.label = pen.line(&tool.name, 60);
-        self.commands = tool.commands.iter().map(|it| pen.line(it, HEADLINE_CHARS)).collect();
-        self.folded.extend((!input.is_empty()).then(|| sections.of(Style::Input, &input)));
-
-        let subject = Subject::of(tool).unwrap_or_else(|| input.clone());
-        let gist = tool.commands.first().unwrap_or(&subject);
-        self.tooltip = plain_line(sections.relative(gist), 80);
-        match &tool.commands[..] {
-            [line] if line.len() <= HEADLINE_CHARS && !line.contains('\n') => {
-                self.headline = pen.text(line);
-            }
-            [] if tool.files.is_empty() => {
-                self.headline = pen.line(sections.relative(&subject), HEADLINE_CHARS);
-            }
-            commands => self.shown.extend(
-                commands
-                    .iter()
-                    .map(|it| sections.of(Style::Command, it).folded_past(24, "Command")),
-            ),
-        }
-        self.add_edits(tool, sections);
-        self.look = match () {
-            () if !self.files.is_empty() => Look::Edit,
-            () if !self.commands.is_empty() => Look::Command,
-            () => Look::Tool,
-        };
-
-        let Some(output) = tool.output.as_deref().filter(|it| !it.is_empty()) else { return };
-        let output = sections.of(Style::Output, output);
-        if self.is_failure() {
-            self.shown.push(output.folded_past(30, "Output"));
-        } else if self.commands.is_empty() {
-            self.folded.push(output);
-        } else {
-            self.shown.push(output.folded_past(8, "Output"));
-        }
-    }
-
-    fn add_edits(&mut self, tool: &Tool, sections: Sections) {
-        let mut tallies = HashMap::<String, Tally>::new();
-        for edit in tool.edits() {
-            let section = sections.edit(&edit);
-            let (sum, tally) = (tallies.entry(edit.path).or_default(), section.file.as_ref());
-            *sum += tally.map(|file| file.tally).unwrap_or_default();
-            self.shown.push(section);
-        }
-        self.files.extend(tool.files.iter().map(|path| FileChange {
-            key: sections.relative(path).to_owned(),
-            path: sections.path(path),
-            tally: tallies.get(path).copied().unwrap_or_default(),
-        }));
-        if tallies.is_empty() && self.headline.is_empty() {
-            let paths: Vec<_> = self.files.iter().map(|file| file.key.as_str()).collect();
-            self.headline = sections.pen.line(&paths.join(", "), HEADLINE_CHARS);
-        }
-    }
-
     pub(crate) fn is_failure(&self) -> bool {
         matches!(self.outcome, Some(Outcome::Failed | Outcome::Refused))
             || self.topic == Some(Topic::Error)
+    }
+
+    /// Whether the agent put it into its record in place of what was there.
+    pub(crate) fn is_rewritten(&self) -> bool {
+        let version = self.writer.rsplit_once("--v").and_then(|it| it.1.parse::<u64>().ok());
+        version >= Some(2)
     }
 
     /// Whether its words stand in the open, so that its first line need not repeat them.
@@ -276,44 +200,5 @@ impl Card {
 
     pub(crate) fn withheld(&self) -> Option<String> {
         (self.withheld_bytes > 0).then(|| count(self.withheld_bytes, "byte"))
-    }
-}
-
-fn describe(topic: Topic) -> (Look, &'static str) {
-    match topic {
-        Topic::Withheld => (Look::Gap, "Withheld"),
-        Topic::Error => (Look::Event, "Error"),
-        Topic::Interruption => (Look::Event, "Interrupted"),
-        Topic::Rewind => (Look::Event, "Went back"),
-        Topic::Compaction => (Look::Event, "History summarised"),
-        Topic::Context => (Look::Note, "Context"),
-        Topic::Task => (Look::Note, "Task"),
-        Topic::Command => (Look::Note, "Typed command"),
-        Topic::Model => (Look::Note, "Model"),
-        Topic::Fork => (Look::Note, "Forked"),
-        Topic::Result => (Look::Note, "Result without a call"),
-        Topic::Superseded => (Look::Note, "Superseded"),
-        Topic::SideFile => (Look::Note, "Side file"),
-        _ => (Look::Note, "Note"),
-    }
-}
-
-/// The argument that says best what a call is about, under the agents' names for it.
-#[derive(Deserialize)]
-struct Subject {
-    pattern: Option<String>,
-    query: Option<String>,
-    url: Option<String>,
-    #[serde(alias = "filePath", alias = "absolute_path")]
-    file_path: Option<String>,
-    #[serde(alias = "dir_path")]
-    path: Option<String>,
-    description: Option<String>,
-}
-
-impl Subject {
-    fn of(tool: &Tool) -> Option<String> {
-        let it: Self = serde_json::from_str(tool.input.json()).ok()?;
-        it.pattern.or(it.query).or(it.url).or(it.file_path).or(it.path).or(it.description)
     }
 }

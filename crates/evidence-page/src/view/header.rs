@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use agent_transcript::{Agent, Kind, Summary, Topic};
 
 use super::Card;
-use super::card::Look;
+use super::look::Look;
 use crate::session::Session;
 use crate::text::figures::{self, count};
 use crate::text::{Html, Pen};
@@ -43,7 +43,7 @@ impl Header {
     pub(crate) fn new(session: &Session, cards: &[Card]) -> Self {
         let first_prompt = cards.iter().find(|card| card.look == Look::Prompt);
         let title = first_prompt.filter(|card| !card.headline.is_empty());
-        let warnings = withheld(session, cards).into_iter().chain(of_recording(session));
+        let warnings = withheld(session, cards).into_iter().chain(of_recording(session, cards));
         Self {
             title: title.map(|card| (card.headline.clone(), card.tooltip.clone())),
             facts: facts(&session.summary, Pen { has_gap: !session.gaps.is_empty() }),
@@ -100,12 +100,13 @@ fn withheld(session: &Session, cards: &[Card]) -> Option<Warning> {
     (gaps > 0).then(|| Warning::new("Withheld", text).at(places))
 }
 
-fn of_recording(session: &Session) -> Vec<Warning> {
+fn of_recording(session: &Session, cards: &[Card]) -> Vec<Warning> {
     let (facts, mut warnings) = (session.facts, Vec::new());
     if let Some(times @ 1..) = facts.sources_rewritten {
         let times = count(times, "time");
         let text = format!("The agent changed its own record {times}. Every version is kept.");
-        warnings.push(Warning::new("Rewritten", text));
+        let places = cards.iter().filter(|card| card.is_rewritten()).map(place_of);
+        warnings.push(Warning::new("Rewritten", text).at(places));
     }
     if let Some(runs @ 1..) = facts.runs_interrupted {
         let text =
@@ -124,14 +125,15 @@ fn of_recording(session: &Session) -> Vec<Warning> {
     warnings
 }
 
+fn place_of(card: &Card) -> (String, Option<String>) {
+    (format!("{}, {}", card.writer, card.entries()), Some(card.address.clone()))
+}
+
 fn of_steps(cards: &[Card]) -> impl Iterator<Item = Warning> {
     let warn = |name, is_meant: fn(&Card) -> bool, noun, text: fn(String) -> String| {
         let meant = || cards.iter().filter(move |card| is_meant(card));
-        let place = |card: &Card| {
-            (format!("{}, {}", card.writer, card.entries()), Some(card.address.clone()))
-        };
         let total = meant().count() as u64;
-        (total > 0).then(|| Warning::new(name, text(count(total, noun))).at(meant().map(place)))
+        (total > 0).then(|| Warning::new(name, text(count(total, noun))).at(meant().map(place_of)))
     };
     let warnings = [
         warn(

@@ -1,7 +1,9 @@
 //! What the templates show, with every decision made.
 
+mod call;
 mod card;
 mod header;
+mod look;
 mod overview;
 mod section;
 

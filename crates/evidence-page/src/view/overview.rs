@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use agent_transcript::{Outcome, Summary};
+use agent_transcript::{Outcome, Summary, Time};
 
 use super::Card;
-use super::card::Look;
+use super::look::Look;
 use crate::text::Html;
 use crate::text::diff::Tally;
 use crate::text::figures::{self, number, roughly};
@@ -30,7 +30,8 @@ pub(crate) struct Figure {
     pub(crate) value: String,
     pub(crate) name: &'static str,
     pub(crate) detail: String,
-    pub(crate) is_alarming: bool,
+    /// The address of the first step that went wrong in this way.
+    pub(crate) first_case: Option<String>,
 }
 
 pub(crate) struct List<T> {
@@ -61,11 +62,10 @@ impl<'a> Overview<'a> {
         let weight = |card: &&Card| (card.look == Look::Gap, card.is_failure(), card.look);
         let stretches = cards.chunks(cards.len().div_ceil(MOST_BARS).max(1));
         let commands = cards.iter().flat_map(|card| card.commands.iter().map(move |it| (card, it)));
-        let span = summary.started.as_ref().zip(summary.ended.as_ref());
-        let mut overview = Self {
-            figures: Vec::new(),
+        Self {
+            figures: Self::sum_up(summary, cards),
             bars: stretches.filter_map(|cards| cards.iter().rev().max_by_key(weight)).collect(),
-            span: span.map(|(start, end)| {
+            span: span(summary).map(|(start, end)| {
                 let day = Some(figures::day(end)).filter(|day| *day != figures::day(start));
                 let day = day.map(|day| day + ", ").unwrap_or_default();
                 (figures::clock(start), format!("{day}{} UTC", figures::clock(end)))
@@ -73,23 +73,23 @@ impl<'a> Overview<'a> {
             prompts: cards.iter().filter(|card| card.look == Look::Prompt).collect(),
             commands: commands.collect(),
             files: files(cards).collect(),
-        };
-        overview.figures = overview.sum_up(summary, cards);
-        overview
+        }
     }
 
-    fn sum_up(&self, summary: &Summary, cards: &[Card]) -> Vec<Figure> {
-        let figure =
-            |name, value| Figure { value, name, detail: String::new(), is_alarming: false };
+    fn sum_up(summary: &Summary, cards: &[Card]) -> Vec<Figure> {
+        let figure = |name, value| Figure { value, name, detail: String::new(), first_case: None };
         let counted = |name, total: usize| figure(name, number(total as u64));
-        let ending = |word| cards.iter().filter(|card| card.ending() == word).count();
-        let alarm = |name, total| Figure { is_alarming: total > 0, ..counted(name, total) };
+        let alarm = |name, ending| {
+            let cases = || cards.iter().filter(|card| card.ending() == ending);
+            let first_case = cases().next().map(|card| card.address.clone());
+            Figure { first_case, ..counted(name, cases().count()) }
+        };
         let mut all = vec![
             counted("Steps", cards.len()),
-            alarm("Failed", ending("failed")),
-            alarm("Refused", ending("refused")),
+            alarm("Failed", "failed"),
+            alarm("Refused", "refused"),
         ];
-        if let (Some(start), Some(end)) = (&summary.started, &summary.ended) {
+        if let Some((start, end)) = span(summary) {
             all.insert(0, figure("Duration", figures::duration(start, end)));
         }
         let tokens = summary.tokens;
@@ -102,6 +102,11 @@ impl<'a> Overview<'a> {
         }
         all
     }
+}
+
+/// Some agents give only the time at which they started.
+fn span(summary: &Summary) -> Option<(&Time, &Time)> {
+    summary.started.as_ref().zip(summary.ended.as_ref()).filter(|(start, end)| start != end)
 }
 
 fn files(cards: &[Card]) -> impl Iterator<Item = File<'_>> {

@@ -52,17 +52,25 @@ pub(crate) struct Section {
     /// If it is folded, the words that unfold it.
     pub(crate) fold: Option<String>,
     pub(crate) start: Html,
-    /// If it is cut: how much is left out, and what follows that.
-    pub(crate) end: Option<(String, Html)>,
+    pub(crate) cut: Option<Cut>,
     lines: usize,
     bytes: usize,
+}
+
+/// The middle of a text that is too long.
+pub(crate) struct Cut {
+    pub(crate) room_kib: usize,
+    pub(crate) left_out: String,
+    /// What follows it.
+    pub(crate) end: Html,
 }
 
 /// What stands above a diff.
 pub(crate) struct FileLine {
     pub(crate) path: Html,
     pub(crate) moved_to: Option<Html>,
-    pub(crate) verb: &'static str,
+    /// Empty for a change to a part of the file.
+    pub(crate) scope: &'static str,
     pub(crate) tally: Tally,
 }
 
@@ -77,7 +85,7 @@ impl Section {
 
     pub(super) fn html_bytes(&self) -> usize {
         let paths = self.file.iter().flat_map(|file| file.moved_to.iter().chain([&file.path]));
-        let texts = paths.chain(self.end.iter().map(|it| &it.1)).chain([&self.start]);
+        let texts = paths.chain(self.cut.iter().map(|it| &it.end)).chain([&self.start]);
         // With the markup around them.
         texts.map(|html| html.len() + 32).sum()
     }
@@ -108,7 +116,14 @@ impl Sections<'_> {
             file: None,
             fold: None,
             start: write(start),
-            end: (left_out > 0).then(|| (count(left_out, "byte"), write(end))),
+            cut: (left_out > 0).then(|| Cut {
+                room_kib: room >> 10,
+                left_out: count(left_out, "byte"),
+                end: match style {
+                    Style::Diff => write(&diff::end_of(text, end.len())),
+                    _ => write(end),
+                },
+            }),
             lines: text.lines().count(),
             bytes: text.len(),
         }
@@ -116,14 +131,14 @@ impl Sections<'_> {
 
     pub(super) fn markdown(self, text: &str) -> Vec<Section> {
         let written = self.of(Style::Words, text);
-        let prose = written.end.is_none().then(|| markdown::prose(text, self.pen));
+        let prose = written.cut.is_none().then(|| markdown::prose(text, self.pen));
         let Some(prose) = prose.flatten() else { return vec![written] };
         let (style, start) = (Style::Prose, prose.html);
         let mut sections =
-            vec![Section { style, start, file: None, fold: None, end: None, ..written }];
+            vec![Section { style, start, file: None, fold: None, cut: None, ..written }];
         if prose.drops_words {
             let source = Section { style: Style::Output, ..written };
-            sections.push(source.folded_past(0, "As written, with text that Markdown leaves out"));
+            sections.push(source.folded_past(0, "As written, before Markdown"));
         }
         sections
     }
@@ -133,10 +148,10 @@ impl Sections<'_> {
         let file = FileLine {
             path: self.path(&edit.path),
             moved_to: edit.moved_to.as_deref().map(|path| self.path(path)),
-            verb: match edit.change {
-                Change::Write(_) => "write",
-                Change::Delete => "delete",
-                _ => "edit",
+            scope: match edit.change {
+                Change::Write(_) => "whole file",
+                Change::Delete => "delete the file",
+                _ => "",
             },
             tally: Tally::of(&patch),
         };

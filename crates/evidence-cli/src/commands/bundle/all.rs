@@ -1,18 +1,25 @@
-//! `--all`: a folder of the store's bundles, kept up to date.
+//! `--all`: a folder of the store's bundles or pages, kept up to date.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use evidence_bundle::{Bundle, Contents, VerifyOptions};
+use evidence_bundle::Contents;
 use serde_json::json;
 
+use super::form::{Form, Written};
 use super::prepare::{PrepareArgs, open_signed};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
 use crate::parallel;
 use crate::target::Place;
 
-pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) -> Result<Exit> {
+pub(super) fn run(
+    form: Form,
+    args: &PrepareArgs,
+    folder: &Path,
+    force: bool,
+    json: bool,
+) -> Result<Exit> {
     let (request, trusted) = args.load()?;
     let places = args.store.locate_all(&[])?;
     let mut builder = std::fs::DirBuilder::new();
@@ -23,7 +30,7 @@ pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) ->
     let work = |place: &Place| {
         let mut contents = open_signed(place, trusted.clone())?;
         contents.withhold(&request.withholding)?;
-        update(contents, folder, force)
+        update(form, contents, folder, force)
     };
     let (mut written, mut unchanged, mut failures) = (0, 0, Vec::new());
     parallel::in_order(&places, work, |outcome| match outcome {
@@ -35,7 +42,7 @@ pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) ->
     if json {
         output::print_json(&json!({"written": written, "unchanged": unchanged, "failed": failed}))?;
     } else {
-        let written = count(written, "bundle");
+        let written = count(written, form.noun());
         Report::of(format_args!("wrote {written}; {unchanged} up to date, {failed} failed"))
             .print()?;
     }
@@ -43,15 +50,21 @@ pub(super) fn run(args: &PrepareArgs, folder: &Path, force: bool, json: bool) ->
 }
 
 /// Whether the file had to be written.
-fn update(mut contents: Contents, folder: &Path, force: bool) -> Result<bool> {
-    let path = folder.join(format!("{}.evidence", contents.session_id()));
+fn update(form: Form, mut contents: Contents, folder: &Path, force: bool) -> Result<bool> {
+    let path = folder.join(format!("{}.{}", contents.session_id(), form.extension()));
     if !path.try_exists()? {
-        contents.save(&path)?;
+        form.save(&contents, &path, false)?;
         return Ok(true);
     }
-    match Bundle::open(&path)?.verify(&VerifyOptions::new())?.contents() {
-        Some(copy) if copy.digest() == contents.digest() => {
-            if copy.gaps().eq(contents.gaps()) {
+    match form.read(&path)? {
+        Some(Written { contents: copy, shows_its_contents })
+            if copy.digest() == contents.digest() =>
+        {
+            if !shows_its_contents {
+                output::warn(format_args!(
+                    "{path:?} is not what this release renders, and is written afresh"
+                ));
+            } else if copy.gaps().eq(contents.gaps()) {
                 return Ok(false);
             }
             let own = contents.timestamps().len();
@@ -60,12 +73,12 @@ fn update(mut contents: Contents, folder: &Path, force: bool) -> Result<bool> {
             }
         }
         // The copy may be the only witness that the store was rolled back or rewritten.
-        Some(copy) => ensure!(
+        Some(Written { contents: copy, .. }) => ensure!(
             force || contents.extends(copy.checkpoint())?,
             "{path:?} is not an earlier state of the stored session, so it is kept; --force replaces it"
         ),
         None => output::warn(format_args!("{path:?} was damaged, and is written afresh")),
     }
-    contents.save_over(&path)?;
+    form.save(&contents, &path, true)?;
     Ok(true)
 }

@@ -1,15 +1,16 @@
 mod all;
+mod form;
 mod prepare;
 mod withholding;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use evidence_digest::PrefixedSha256;
 
-pub(crate) use self::prepare::PrepareArgs;
-pub(crate) use self::withholding::PatternArgs;
-pub(crate) use self::withholding::{WithholdArgs, describe_secrets};
+pub(crate) use self::form::Form;
+use self::prepare::PrepareArgs;
+pub(crate) use self::withholding::{PatternArgs, WithholdArgs, describe_secrets};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
 
@@ -25,13 +26,25 @@ Examples:
 Only a session folder needs a key. What is withheld cannot be restored from the new file, and the rest
 still verifies. Detection can miss a credential: read the bundle with `evidence show` before you send it.")]
 pub(crate) struct Args {
+    #[command(flatten)]
+    hand_over: HandOverArgs,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        self.hand_over.run(Form::Bundle)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct HandOverArgs {
     /// A stored session's id, a sealed session folder, a bundle or a page
     #[arg(value_name = "TARGET", required_unless_present = "all")]
     target: Option<PathBuf>,
-    /// The file to write, such as NAME.evidence; with --all, the folder
+    /// The file to write; with --all, the folder
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
-    /// Keep a folder up to date, with a bundle of each session in the store
+    /// Keep a folder up to date, with a file for each session in the store
     #[arg(long, conflicts_with_all = ["target", "withhold", "only", "private_key"])]
     all: bool,
     /// Replace the file if it exists
@@ -44,18 +57,15 @@ pub(crate) struct Args {
     json: bool,
 }
 
-impl Args {
-    pub(crate) fn run(self) -> Result<Exit> {
+impl HandOverArgs {
+    pub(crate) fn run(self, form: Form) -> Result<Exit> {
         let (Some(target), output) = (&self.target, &self.output) else {
-            return all::run(&self.prepare, &self.output, self.force, self.json);
+            return all::run(form, &self.prepare, &self.output, self.force, self.json);
         };
-        if let Ok(existing) = output.symlink_metadata() {
-            ensure!(self.force, "{output:?} already exists; --force replaces it");
-            ensure!(existing.is_file(), "{output:?} is not a regular file, so it is not replaced");
-        }
+        form.check_output(output, self.force)?;
         let prepared = self.prepare.prepare(target, output)?;
         let contents = &prepared.contents;
-        if self.force { contents.save_over(output) } else { contents.save(output) }?;
+        form.save(contents, output, self.force)?;
 
         let bytes = output.metadata().with_context(|| format!("cannot read {output:?}"))?.len();
         let (digest, signer) =
@@ -67,6 +77,9 @@ impl Args {
             json["session_id"] = contents.session_id().into();
             json["checkpoint_digest"] = digest.to_string().into();
             json["signed_by"] = signer.to_string().into();
+            if form == Form::Page {
+                json["rendering_version"] = evidence_page::RENDERING_VERSION.into();
+            }
             output::print_json(&json)?;
         } else {
             let mut report =
@@ -75,6 +88,9 @@ impl Args {
             report.line(format_args!("  session {}", contents.session_id()));
             report.line(format_args!("  signed by {signer}"));
             report.line(format_args!("  checkpoint digest: {digest}"));
+            if form == Form::Page {
+                report.line("  the file holds the whole bundle, also what is folded away or cut");
+            }
             report.print()?;
         }
         Ok(Exit::Holds)

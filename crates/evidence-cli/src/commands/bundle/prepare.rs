@@ -1,4 +1,4 @@
-//! From a TARGET and flags to a bundle that may be handed over. `page` takes the same step.
+//! From a TARGET and flags to a bundle that may be handed over.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ use crate::target::bundle::describe_gaps;
 use crate::target::{Checks, Place};
 
 #[derive(clap::Args)]
-pub(crate) struct PrepareArgs {
+pub(super) struct PrepareArgs {
     #[command(flatten)]
     pub(super) store: StoreArg,
     #[command(flatten)]
@@ -38,8 +38,8 @@ pub(crate) struct PrepareArgs {
 }
 
 /// A bundle with all withheld that was asked for, and not yet written.
-pub(crate) struct Prepared {
-    pub(crate) contents: Contents,
+pub(super) struct Prepared {
+    pub(super) contents: Contents,
     withheld: Withheld,
     /// A folder's files that are no part of its session.
     left_out: Vec<String>,
@@ -47,7 +47,7 @@ pub(crate) struct Prepared {
 
 impl PrepareArgs {
     /// `output` is where the result will go. A large session waits beside it meanwhile, in no named file.
-    pub(crate) fn prepare(&self, target: &Path, output: &Path) -> Result<Prepared> {
+    pub(super) fn prepare(&self, target: &Path, output: &Path) -> Result<Prepared> {
         let place = &self.store.locate(target)?;
         let (request, trusted) = self.load()?;
         let (mut contents, left_out) = match place {
@@ -144,7 +144,7 @@ fn other_files(folder: &Path) -> Result<Vec<String>> {
 
 impl Prepared {
     /// What is withheld and what is left out, as indented lines.
-    pub(crate) fn describe(&self, report: &mut Report) {
+    pub(super) fn describe(&self, report: &mut Report) {
         let gaps = describe_gaps(&self.contents);
         report.line(format_args!("  {}", gaps.as_deref().unwrap_or("nothing is withheld")));
         report.list(
@@ -154,7 +154,7 @@ impl Prepared {
     }
 
     /// The same, as the fields `withheld`, `secrets` and `left_out`.
-    pub(crate) fn to_json(&self) -> Value {
+    pub(super) fn to_json(&self) -> Value {
         let gaps = self.contents.gaps();
         let gaps =
             gaps.map(|it| json!({"writer": it.writer.as_str(), "seq": it.seq, "bytes": it.bytes}));

@@ -149,7 +149,7 @@ impl Args {
             if self.pack.is_some() {
                 return Ok(vec![Place::Folder(target.to_owned())]);
             }
-            let places = self.store.evidence_in(target)?;
+            let places = page::evidence_in(&self.store, target)?;
             let is_empty = target.read_dir().is_ok_and(|mut entries| entries.next().is_none());
             ensure!(!is_empty, "{target:?} is empty: there is nothing to check");
             Ok(if places.is_empty() { vec![Place::Folder(target.to_owned())] } else { places })

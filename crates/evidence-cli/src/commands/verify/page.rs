@@ -9,13 +9,31 @@ use serde_json::json;
 
 use super::outcome::{Objection, Outcome, Unfinished};
 use super::{Requirements, bundle};
+use crate::commands::capture::StoreArg;
+use crate::output::{self, count};
 use crate::target::bundle::NO_BUNDLE_IN_PAGE;
+use crate::target::{Place, is_shown_by_browsers};
+
+/// A forged page need hold nothing of ours. Beside evidence that is verified, it must not seem to be too.
+pub(super) fn evidence_in(store: &StoreArg, target: &Path) -> Result<Vec<Place>> {
+    let mut others = Vec::new();
+    let note = |path: &Path| others.extend(is_shown_by_browsers(path).then(|| path.to_owned()));
+    let places = store.evidence_among(target, note)?;
+    if let Some(first) = others.first().filter(|_| !places.is_empty()) {
+        let files = count(others.len(), "file");
+        output::warn(format_args!(
+            "not checked: {files} for a browser with no evidence inside, such as {first:?}"
+        ));
+    }
+    Ok(places)
+}
 
 pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
     let page = Page::open(path)?;
     let Some(bytes) = page.bundle() else {
         let mut outcome = Outcome::new(path, required.anchor(), &[]);
         outcome.find(Objection::Page, NO_BUNDLE_IN_PAGE);
+        outcome.json["page"] = json!(null);
         return Ok(outcome);
     };
     let mut outcome = bundle::check(path, &Bundle::from_bytes(bytes.to_vec()), required)?;
@@ -26,15 +44,17 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
             "same"
         }
         Comparison::Differs { line } => {
-            let problem = format!("the page is not what its bundle renders to, from line {line} on");
+            let problem = format!(
+                "the page was changed: from line {line} on, it is not what its bundle renders to. \
+                 The bundle holds, and `evidence page` renders it afresh"
+            );
             outcome.find(Objection::Page, problem);
             "differs"
         }
-        Comparison::OtherVersion => {
+        Comparison::OtherVersion(version) => {
             let advice = format!(
-                "The bundle inside holds, but the visible text is unchecked: the page names rendering {:?}, \
-                 and this release has {RENDERING_VERSION}. `evidence page` renders it afresh.",
-                page.version().unwrap_or_default()
+                "The bundle inside holds, but the visible text is unchecked: the page names rendering {version}, \
+                 and this release has {RENDERING_VERSION}. `evidence page` renders it afresh."
             );
             outcome.unfinished = Some(Unfinished { headline: "text not checked", advice });
             "other_version"

@@ -1,0 +1,104 @@
+//! The two kinds of file that a session is handed over in.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use evidence_bundle::{Bundle, Contents, VerifyOptions};
+use evidence_page::{Comparison, ErrorKind, Page};
+use tempfile::NamedTempFile;
+
+use crate::target::is_shown_by_browsers;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Bundle,
+    Page,
+}
+
+/// A file that was written earlier, and whose bundle is whole.
+pub(super) struct Written {
+    pub(super) contents: Contents,
+    /// False for a page that was edited, or is of another rendering.
+    pub(super) shows_its_contents: bool,
+}
+
+impl Form {
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Bundle => "bundle",
+            Self::Page => "page",
+        }
+    }
+
+    pub(super) fn extension(self) -> &'static str {
+        match self {
+            Self::Bundle => "evidence",
+            Self::Page => "html",
+        }
+    }
+
+    /// Refuses, before any work is done, what could not be written or would then fail its check.
+    pub(super) fn check_output(self, path: &Path, may_replace: bool) -> Result<()> {
+        ensure!(
+            self == Self::Page || !is_shown_by_browsers(path),
+            "{path:?} is named like a web page; `evidence page` writes one"
+        );
+        if let Ok(existing) = path.symlink_metadata() {
+            ensure!(may_replace, "{path:?} already exists; --force replaces it");
+            ensure!(existing.is_file(), "{path:?} is not a regular file, so it is not replaced");
+        }
+        Ok(())
+    }
+
+    /// The file is whole or absent.
+    pub(super) fn save(self, contents: &Contents, path: &Path, may_replace: bool) -> Result<()> {
+        match self {
+            Self::Bundle if may_replace => Ok(contents.save_over(path)?),
+            Self::Bundle => Ok(contents.save(path)?),
+            Self::Page => publish(path, &render(contents)?, may_replace)
+                .with_context(|| format!("cannot write {path:?}")),
+        }
+    }
+
+    /// `None` if its bundle is damaged.
+    pub(super) fn read(self, path: &Path) -> Result<Option<Written>> {
+        let page = (self == Self::Page).then(|| Page::open(path)).transpose()?;
+        let bundle = match &page {
+            Some(page) => Bundle::from_bytes(page.bundle().unwrap_or_default().to_vec()),
+            None => Bundle::open(path)?,
+        };
+        let Ok(contents) = bundle.verify(&VerifyOptions::new())?.into_contents() else {
+            return Ok(None);
+        };
+        let comparison = page.map(|page| page.compare()).transpose()?;
+        let shows_its_contents = comparison.is_none_or(|it| it == Comparison::Same);
+        Ok(Some(Written { contents, shows_its_contents }))
+    }
+}
+
+fn render(contents: &Contents) -> Result<String> {
+    let with_advice = |error: evidence_page::Error| match error.kind() {
+        ErrorKind::Limit => anyhow!(
+            "session {}: {error}; choose a part with --only, or send all of it with `evidence bundle`",
+            contents.session_id()
+        ),
+        _ => error.into(),
+    };
+    evidence_page::check_size(contents).map_err(with_advice)?;
+    let mut bundle = Vec::new();
+    contents.write_to(&mut bundle)?;
+    evidence_page::render(&bundle).map_err(with_advice)
+}
+
+fn publish(path: &Path, html: &str, may_replace: bool) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let mut file = NamedTempFile::new_in(&folder)?;
+    file.write_all(html.as_bytes())?;
+    file.as_file().sync_all()?;
+    if may_replace { file.persist(path) } else { file.persist_noclobber(path) }?;
+    if cfg!(unix) {
+        std::fs::File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
