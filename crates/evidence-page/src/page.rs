@@ -1,4 +1,5 @@
-//! A page that someone was sent. Every later release must find these two landmarks as this one does.
+//! A page that someone was sent. Every later release must write `OPENING` and the two landmarks as this
+//! one does.
 
 use std::fmt;
 use std::fs::File;
@@ -12,7 +13,10 @@ use memchr::{memchr, memmem};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{RENDERING_VERSION, limits, render};
 
-/// Each is followed by its value, up to a quote. An agent's text cannot spell them, since `<` is escaped.
+/// What comes before the version, so that no comment or stray copy can name another.
+const OPENING: &[u8] = b"<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n";
+/// Each occurs once, and is followed by its value, up to a quote. An agent's text cannot spell them,
+/// since `<` is escaped.
 const VERSION: &[u8] = br#"<meta name="evidence-page" content=""#;
 const BUNDLE: &[u8] = br#"<a id="evidence-bundle" href="data:application/octet-stream;base64,"#;
 
@@ -34,8 +38,8 @@ pub enum Comparison {
         /// The first line that differs, from 1.
         line: u64,
     },
-    /// It names another version of the rendering, so what it shows is unchecked. Anyone who edits a
-    /// page can also change that name.
+    /// It names another version of the rendering, so all but its bundle is unchecked. Anyone who edits
+    /// a page can also change that number.
     OtherVersion(u32),
 }
 
@@ -78,14 +82,16 @@ impl Page {
         Self { html, bundle }
     }
 
-    /// The packed bundle inside, which is not checked yet. `None` if it is missing or not base64.
+    /// The packed bundle inside, which is not checked yet. `None` if it is missing, is not base64,
+    /// or is not the only one.
     #[must_use]
     pub fn bundle(&self) -> Option<&[u8]> {
         self.bundle.as_deref()
     }
 
-    /// No release spells a version in any other way, so anything else is an edit.
+    /// No release puts or spells a version in any other way, so anything else is an edit.
     fn version(&self) -> Option<u32> {
+        self.html.strip_prefix(OPENING)?.strip_prefix(VERSION)?;
         let named = str::from_utf8(value_after(&self.html, VERSION)?).ok()?;
         named.parse().ok().filter(|version: &u32| version.to_string() == named)
     }
@@ -94,7 +100,8 @@ impl Page {
     /// [`bundle`](Self::bundle) against a trusted key first.
     ///
     /// # Errors
-    /// If the bundle is missing, does not verify against itself, or is of a later format.
+    /// If the bundle is missing. Unless the page names another version, also if the bundle does not
+    /// verify against itself, or is of a later format.
     pub fn compare(&self) -> Result<Comparison> {
         let missing = || Error::new(ErrorKind::Unverified, "the page holds no bundle");
         let bundle = self.bundle().ok_or_else(missing)?;
@@ -136,7 +143,8 @@ fn as_a_browser_reads(bytes: &[u8]) -> Vec<u8> {
     html
 }
 
+/// `None` if the landmark is repeated, since a browser might use the one that was not checked.
 fn value_after<'a>(html: &'a [u8], landmark: &[u8]) -> Option<&'a [u8]> {
     let rest = &html[memmem::find(html, landmark)? + landmark.len()..];
-    Some(&rest[..memchr(b'"', rest)?])
+    memmem::find(rest, landmark).is_none().then_some(&rest[..memchr(b'"', rest)?])
 }

@@ -15,7 +15,7 @@ use crate::exit::EvidenceFails;
 use crate::output::count;
 use crate::seq_range::SeqRange;
 
-pub(crate) const NO_BUNDLE_IN_PAGE: &str = "the page holds no bundle, or a damaged one";
+pub(crate) const NO_BUNDLE_IN_PAGE: &str = "the page holds no bundle, a damaged one, or several";
 
 pub(super) fn open_page(path: &Path, anchors: &Anchors) -> Result<Opened> {
     let bytes = Page::open(path)?.bundle().map(<[u8]>::to_vec);

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use evidence_bundle::Bundle;
 use evidence_page::{Comparison, Page, RENDERING_VERSION};
+use evidence_session::Anchor;
 use serde_json::json;
 
 use super::outcome::{Objection, Outcome, Unfinished};
@@ -38,6 +39,8 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
     };
     let mut outcome = bundle::check(path, &Bundle::from_bytes(bytes.to_vec()), required)?;
     let comparison = outcome.findings.is_empty().then(|| page.compare()).transpose()?;
+    // Without an anchor, the bundle may be the forger's own.
+    let holds = if outcome.anchor == Anchor::None { "agrees with itself" } else { "holds" };
     let page = comparison.map(|comparison| match comparison {
         Comparison::Same => {
             outcome.details.line("  the page shows what its bundle holds, and nothing else");
@@ -46,15 +49,18 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
         Comparison::Differs { line } => {
             let problem = format!(
                 "the page was changed: from line {line} on, it is not what its bundle renders to. \
-                 The bundle holds, and `evidence page` renders it afresh"
+                 The bundle {holds}, and `evidence page` renders it afresh"
             );
             outcome.find(Objection::Page, problem);
             "differs"
         }
         Comparison::OtherVersion(version) => {
+            outcome.caveats.push(format!(
+                "the page names rendering {version}, and this release has {RENDERING_VERSION}; \
+                 whoever edits a page can change that number too"
+            ));
             let advice = format!(
-                "The bundle inside holds, but the visible text is unchecked: the page names rendering {version}, \
-                 and this release has {RENDERING_VERSION}. `evidence page` renders it afresh."
+                "The bundle inside {holds}, but the visible text is unchecked. `evidence page` renders it afresh."
             );
             outcome.unfinished = Some(Unfinished { headline: "text not checked", advice });
             "other_version"
