@@ -123,14 +123,17 @@ impl<'a> Slot<'a> {
     }
 
     /// Whether it was closed now. It stays open while someone reads it.
-    pub(super) fn close(self, sound: Sound, set_aside: &mut Vec<PathBuf>) -> Result<bool> {
+    pub(super) fn close(self, mut sound: Sound, set_aside: &mut Vec<PathBuf>) -> Result<bool> {
         let is_read = |folder: File| matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
         if sound.form == Form::Closed || File::open(&sound.path).is_ok_and(is_read) {
             return Ok(false);
         }
-        let contents = sound.contents.clone();
-        self.resume(sound, set_aside)?;
-        self.stage(&contents, Form::Closed)?;
+        if !sound.verdict.unsigned().is_empty() {
+            self.resume(sound, set_aside)?;
+            // The files that its contents read have been cut.
+            sound = self.sound()?;
+        }
+        self.stage(&sound.contents, Form::Closed)?;
         self.install(Form::Closed).map(|()| true)
     }
 

@@ -177,6 +177,15 @@ fn a_forged_tail_is_never_signed() {
 }
 
 #[test]
+fn a_forged_tail_is_set_aside_by_closing_too() {
+    let user = User::with_two_sessions();
+    user.append(&format!("{}/data/agent", place(&user, A)), prompt(A, "Forged"));
+    user.remove("home/.claude");
+    user.run("capture --idle 0").exits(0).says("nobody signed").says("closed 2");
+    assert_eq!(user.export(A, "agent"), prompt(A, "First") + &prompt(A, "Second"));
+}
+
+#[test]
 fn a_ledger_that_is_changed_is_not_added_to() {
     const LEDGER: &str = "store/ledger.sqlite";
     let tamperings: [fn(&User); 9] = [
