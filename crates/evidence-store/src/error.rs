@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Untrusted,
     /// The work needs a ledger or a session that fails its check.
     EvidenceFails,
+    /// A server could not be reached, went away or was busy.
+    Unreachable,
 }
 
 impl Error {
@@ -91,6 +93,25 @@ impl Error {
 
     pub(crate) fn of_sqlite(cause: writer_log::rusqlite::Error) -> Self {
         Self::caused(ErrorKind::Io, "cannot write the ledger: ", cause)
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) fn of_server(cause: writer_log::Error) -> Self {
+        use writer_log::ErrorKind::{Busy, ConnectionLost, NotFound, OutcomeUnknown};
+        match cause.kind() {
+            Busy | ConnectionLost | OutcomeUnknown => {
+                Self::caused(ErrorKind::Unreachable, "", cause)
+            }
+            NotFound => {
+                let lead = "the server is not ready for ledgers, which takes `evidence log init`: ";
+                Self::caused(ErrorKind::NotFound, lead, cause)
+            }
+            _ => Self::caused(ErrorKind::Io, "", cause),
+        }
+    }
+
+    pub(crate) fn of_server_file(path: &Path) -> impl Fn(writer_log::rusqlite::Error) -> Self {
+        move |cause| Self::caused(ErrorKind::Io, &format!("cannot use {path:?}: "), cause)
     }
 
     /// The sort of error.

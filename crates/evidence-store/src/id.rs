@@ -69,6 +69,11 @@ fn parse(text: &str) -> Result<[u8; 16]> {
 }
 
 impl SessionId {
+    /// The part that names the agent's session: see [`series`](Self::series).
+    pub(crate) fn source(&self) -> &[u8] {
+        &self.0[6..]
+    }
+
     /// The ids under which an agent's session is kept: the first, then one more each time that the last
     /// has failed its check or been erased. They are worked out, so that no index has to be trusted.
     ///

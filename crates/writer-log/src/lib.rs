@@ -42,7 +42,7 @@ pub use crate::log::{
 };
 pub use crate::merkle::{LeafHash, Tree, consistency_holds, inclusion_holds};
 #[cfg(feature = "postgres")]
-pub use crate::postgres::PostgresOptions;
+pub use crate::postgres::{PostgresOptions, PostgresSql};
 pub use crate::report::{ChainReport, CheckpointVerdict, Fault, FaultKind, LogReport};
 pub use crate::row::Column;
 #[cfg(feature = "sqlite")]

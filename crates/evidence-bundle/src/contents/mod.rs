@@ -149,8 +149,20 @@ impl Contents {
     /// # Errors
     /// A failed read.
     pub fn extends(&self, earlier: &Checkpoint) -> Result<bool> {
-        let (mut growth, mut data) =
-            (Growth::new(&self.table, [earlier.size()]), DataReader::default());
+        Ok(self.extends_each([earlier])? == [true])
+    }
+
+    /// [`extends`](Self::extends) for each of many, in one pass.
+    ///
+    /// # Errors
+    /// A failed read.
+    pub fn extends_each<'a>(
+        &self,
+        earlier: impl IntoIterator<Item = &'a Checkpoint>,
+    ) -> Result<Vec<bool>> {
+        let earlier = Vec::from_iter(earlier);
+        let mut growth = Growth::new(&self.table, earlier.iter().map(|it| it.size()));
+        let mut data = DataReader::default();
         for (writer, chain) in &self.table.chains {
             let failed = |error| Error::io("read the bundle", error);
             data.go_to(&self.places[writer]).map_err(failed)?;
@@ -161,8 +173,11 @@ impl Contents {
                 growth.add(writer, *piece, withheld.unwrap_or_else(|| hasher.digest()));
             }
         }
-        let is_same_tree = earlier.origin() == self.checkpoint().origin();
-        Ok(is_same_tree && growth.root_at(earlier.size()) == Some(earlier.root()))
+        let is_extended = |it: &Checkpoint| {
+            it.origin() == self.checkpoint().origin()
+                && growth.root_at(it.size()) == Some(it.root())
+        };
+        Ok(earlier.into_iter().map(is_extended).collect())
     }
 
     /// The RFC 3161 responses, in the order of their members. The signature does not cover them, so they

@@ -3,6 +3,7 @@
 //! the scenarios whose name contains it. It needs GNU time, jq, ripgrep, zstd and openssl.
 
 mod keeping;
+mod ledger;
 mod measure;
 mod reading;
 mod transcript;
@@ -23,4 +24,5 @@ fn main() {
         reading::one_large_session(&bench(), 100 * scale);
     }
     reading::credential_scan(&bench());
+    ledger::check_one_bundle(&bench());
 }

@@ -27,7 +27,7 @@ pub(crate) struct CheckArgs {
     #[command(flatten)]
     pub(crate) store: StoreArg,
     #[command(flatten)]
-    anchors: AnchorArgs,
+    pub(crate) anchors: AnchorArgs,
     /// Show evidence even if it fails its check
     #[arg(long)]
     unchecked: bool,

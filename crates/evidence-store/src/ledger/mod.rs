@@ -13,7 +13,8 @@ use writer_log::rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use writer_log::{ChainId, CheckpointOptions, LeafHash, Log, NoteSigner, Origin, VerifyOptions};
 
 pub use self::entry::{ErasedGap, Event, LedgerEntry};
-pub(crate) use self::entry::{NewEntry, from_seconds, parse_key, to_seconds};
+pub(crate) use self::entry::{NewEntry, from_seconds, key_text, parse_key, to_seconds};
+pub(crate) use self::envelope::Envelope;
 pub(crate) use self::extent::Extent;
 use self::state::{AnyLog, fails};
 pub(crate) use self::state::{History, Signed, State};
@@ -113,6 +114,11 @@ impl Ledger {
     }
 
     pub(crate) fn entries(&self) -> Result<Vec<LedgerEntry>> {
+        self.payloads()?.iter().map(|payload| LedgerEntry::open(payload)).collect()
+    }
+
+    /// The entries as they are stored, once they have been held against the checkpoint.
+    pub(crate) fn payloads(&self) -> Result<Vec<Vec<u8>>> {
         let (database, state) = &mut *self.lock();
         let size = reading!(self, database, |log| state.catch_up(log))?.note.unverified().size();
         let rows: Result<Vec<_>, _> =
@@ -122,7 +128,7 @@ impl Ledger {
         if !payloads.iter().map(|it| LeafHash::of(it)).eq(state.leaves.iter().copied()) {
             return Err(fails("it changed while it was read"));
         }
-        payloads.iter().map(|payload| LedgerEntry::open(payload)).collect()
+        Ok(payloads)
     }
 
     /// Fails if SQL could show rows that no checkpoint covers: those of another chain, or hidden ones.

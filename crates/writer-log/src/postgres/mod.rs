@@ -5,6 +5,8 @@ mod client;
 mod options;
 mod rows;
 mod schema;
+mod sql;
 mod store;
 
 pub use self::options::PostgresOptions;
+pub use self::sql::PostgresSql;

@@ -1,8 +1,12 @@
 //! The ways to get a log on PostgreSQL.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::time::Duration;
+use std::{env, fmt};
 
 use super::client::Settings;
+use super::sql::PostgresSql;
 use super::store::PostgresStore;
 use crate::Log;
 use crate::error::Result;
@@ -30,12 +34,29 @@ pub struct PostgresOptions {
     busy_timeout: Duration,
     max_connections: usize,
     environment: bool,
+    variables: Option<Variables>,
+}
+
+#[derive(Clone)]
+struct Variables(BTreeMap<String, String>);
+
+/// Only the names, since one may hold the password.
+impl fmt::Debug for Variables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
 }
 
 impl Default for PostgresOptions {
     fn default() -> Self {
         let patience = Duration::from_secs(30);
-        Self { timeout: patience, busy_timeout: patience, max_connections: 4, environment: true }
+        Self {
+            timeout: patience,
+            busy_timeout: patience,
+            max_connections: 4,
+            environment: true,
+            variables: None,
+        }
     }
 }
 
@@ -73,6 +94,12 @@ impl PostgresOptions {
         self
     }
 
+    /// Takes `PGPASSWORD` and the like from these names and values, and none from the process's own.
+    pub fn variables(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.variables = Some(Variables(variables.into_iter().collect()));
+        self
+    }
+
     /// Connects to `postgres://[user[:password]@]host[:port][/database][?name=value&...]`. It creates nothing:
     /// call [`create_schema`](Log::create_schema) once, as a role that may. After a lost connection, the
     /// log's next operation connects again.
@@ -86,8 +113,24 @@ impl PostgresOptions {
     /// [`PermissionDenied`](crate::ErrorKind::PermissionDenied) if either side distrusts the other, and
     /// [`NotFound`](crate::ErrorKind::NotFound) for a missing database. No error holds the password.
     pub fn connect(&self, url: &str) -> Result<Log> {
-        let settings = Settings::new(url, self.environment, self.timeout)?;
-        Ok(Log::new(PostgresStore::connect(settings, self.busy_timeout, self.max_connections)?))
+        self.connect_store(url).map(Log::new)
+    }
+
+    /// Connects in the same way, for statements on tables of your own.
+    ///
+    /// # Errors
+    /// As [`connect`](Self::connect).
+    pub fn connect_sql(&self, url: &str) -> Result<PostgresSql> {
+        self.connect_store(url).map(PostgresSql)
+    }
+
+    fn connect_store(&self, url: &str) -> Result<PostgresStore> {
+        let variable = |name: &str| match &self.variables {
+            Some(given) => given.0.get(name).map(OsString::from),
+            None => env::var_os(name),
+        };
+        let settings = Settings::new(url, self.environment.then_some(&variable), self.timeout)?;
+        PostgresStore::connect(settings, self.busy_timeout, self.max_connections)
     }
 }
 

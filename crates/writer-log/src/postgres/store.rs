@@ -129,7 +129,7 @@ impl PostgresStore {
     }
 
     /// Runs `work` within the open transaction. It never reconnects, which would leave the transaction.
-    fn with<T>(&mut self, work: impl FnOnce(&mut Wire) -> Result<T>) -> Result<T> {
+    pub(super) fn with<T>(&mut self, work: impl FnOnce(&mut Wire) -> Result<T>) -> Result<T> {
         let outcome = match &mut self.session {
             Some(Session { wire, .. }) if wire.state() == State::InTransaction => work(wire),
             _ => Err(Error::new(ErrorKind::ConnectionLost, "the connection was lost")),

@@ -10,7 +10,7 @@ use anyhow::Result;
 use evidence_store::{Captured, ErrorKind, Keeper};
 use serde_json::json;
 
-pub(crate) use self::places::{HomeArg, KeeperArgs, Made, StoreArg};
+pub(crate) use self::places::{HomeArg, KeeperArgs, Made, StoreArg, key_path};
 use super::project::DialectArg;
 use crate::exit::Exit;
 use crate::live::LingerArg;

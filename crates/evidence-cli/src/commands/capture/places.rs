@@ -19,6 +19,13 @@ fn user_folders() -> Result<impl BaseStrategy> {
     etcetera::choose_base_strategy().context("cannot find your home folder")
 }
 
+pub(crate) fn key_path(given: Option<PathBuf>) -> Result<PathBuf> {
+    match given.or_else(|| variable("EVIDENCE_KEY_FILE")) {
+        Some(path) => Ok(path),
+        None => Ok(user_folders()?.config_dir().join("evidence").join("key")),
+    }
+}
+
 /// `--store`. The default value is the flag left out.
 #[derive(clap::Args, Default, Clone)]
 pub(crate) struct StoreArg {
@@ -69,10 +76,7 @@ pub(crate) struct Made {
 impl KeeperArgs {
     /// Not used if `--key-env` is given.
     pub(crate) fn key_path(&self) -> Result<PathBuf> {
-        match self.signing.key.clone().or_else(|| variable("EVIDENCE_KEY_FILE")) {
-            Some(path) => Ok(path),
-            None => Ok(user_folders()?.config_dir().join("evidence").join("key")),
-        }
+        key_path(self.signing.key.clone())
     }
 
     pub(crate) fn load_key(&self) -> Result<SigningKey> {

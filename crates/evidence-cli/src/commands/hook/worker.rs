@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 
 use super::Args;
 use crate::commands::capture::IDLE;
+use crate::commands::push::Routine;
 use crate::notes::read_small;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
@@ -28,7 +29,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     if claim_sweep(keeper.store(), turn.is_err())? {
         drop(keeper.sweep(&home, IDLE, |_, _| ()));
     }
-    turn
+    let routine = args.keeper.key_path().and_then(|key| Routine::read(&key));
+    turn.and(routine.and_then(|it| it.map_or(Ok(()), |it| it.push_what_is_new(keeper.store()))))
 }
 
 /// Refuses a key whose passphrase would have to be asked for.

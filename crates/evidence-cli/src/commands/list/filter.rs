@@ -46,6 +46,12 @@ fn moment(text: &str) -> Result<Moment, &'static str> {
 }
 
 impl Filter {
+    /// For a session of which only the times are known.
+    pub(super) fn overlaps(&self, first: Timestamp, last: Timestamp) -> bool {
+        self.since.is_none_or(|since| last.as_millisecond() >= since.0)
+            && self.until.is_none_or(|until| first.as_millisecond() <= until.1)
+    }
+
     pub(super) fn passes(&self, session: &Summary) -> bool {
         let (started, ended) = (session.started.as_ref(), session.ended.as_ref());
         let is_agent = |name: &String| session.agent.is_some_and(|agent| agent.name() == name);

@@ -1,6 +1,7 @@
 //! `evidence list`.
 
 mod filter;
+mod ledger;
 mod row;
 mod table;
 
@@ -14,6 +15,7 @@ use evidence_store::Store;
 
 use self::filter::Filter;
 use self::row::Row;
+use super::push::Address;
 use super::show::screen::ScreenArgs;
 use super::show::steps::{self, Tally};
 use crate::exit::{EvidenceFails, Exit};
@@ -27,6 +29,7 @@ Examples:
   evidence list
   evidence list --folder . --since 7d
   evidence list sessions/ --agent codex --json
+  evidence list --ledger postgres://auditor@db.example.com/evidence --signers allowed_signers
 
 The store is listed from its index, without reading the sessions, unless you give keys to check them against.")]
 pub(crate) struct Args {
@@ -35,6 +38,10 @@ pub(crate) struct Args {
     targets: Vec<PathBuf>,
     #[command(flatten)]
     filter: Filter,
+    /// List what has been pushed to this server or SQLite file: who signed it, and when the server heard
+    #[arg(long, value_name = "URL")]
+    #[arg(conflicts_with_all = ["targets", "agent", "folder", "store", "expect", "unchecked"])]
+    ledger: Option<Address>,
     /// One session a line, as JSON
     #[arg(long)]
     json: bool,
@@ -46,6 +53,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<Exit> {
+        if let Some(address) = &self.ledger {
+            return ledger::run(&self, address);
+        }
         let checks = self.checks.load()?;
         let mut tally = Tally::default();
         let (mut rows, errors) = match self.indexed_store(&checks)? {

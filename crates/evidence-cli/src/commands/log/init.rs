@@ -12,7 +12,8 @@ Examples:
   evidence log init log.sqlite
   evidence log init postgres://owner@db.example.com/evidence
 
-On PostgreSQL this is the one command that needs the right to create tables.")]
+On PostgreSQL this is the one command that needs the right to create tables.
+It also makes the table for `evidence push`.")]
 pub(super) struct Args {
     #[command(flatten)]
     pub(super) target: Target,

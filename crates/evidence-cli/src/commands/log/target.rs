@@ -34,6 +34,11 @@ impl Target {
         let mut log =
             if self.file().is_some() { self.open(Access::Create) } else { self.connect() }?;
         log.create_schema()?;
+        #[cfg(feature = "postgres")]
+        if let (None, Some(url)) = (self.file(), self.target.to_str()) {
+            let mut database = writer_log::PostgresOptions::new().connect_sql(url)?;
+            evidence_store::Server::prepare_postgres(&mut database)?;
+        }
         Ok(log.close()?)
     }
 

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Args, NO_AGENT};
 use crate::commands::hook::worker;
+use crate::commands::push::Routine;
 use crate::exit::Exit;
 use crate::output::{self, Report, describe_error};
 
@@ -41,6 +42,14 @@ pub(super) fn run(args: &Args, home: &Home, hook: &Hook, agents: &[Agent]) -> Re
         let time = jiff::Timestamp::try_from(failure.time())?;
         problems.push(format!("a capture failed at {time}: {}", failure.message()));
     }
+    let is_capturing = problems.is_empty();
+    match (Routine::read(&args.keeper.key_path()?), args.keeper.store.open()) {
+        (Ok(Some(_)), Ok(store)) => {
+            problems.extend(Routine::failure(&store));
+            notes.extend(Routine::backlog(&store));
+        }
+        (routine, _) => problems.extend(routine.err().as_ref().map(describe_error)),
+    }
 
     let holds = problems.is_empty();
     if args.json {
@@ -50,10 +59,13 @@ pub(super) fn run(args: &Args, home: &Home, hook: &Hook, agents: &[Agent]) -> Re
     } else {
         let mut report = match holds {
             true => Report::of(format_args!("capture is working for {}", working.join(", "))),
+            false if is_capturing => Report::of("capture is working, but pushing is NOT:"),
             false => Report::of("capture is NOT working:"),
         };
         report.list(problems.iter().chain(&notes).map(|line| format!("  {line}")));
-        if !holds {
+        if is_capturing && !holds {
+            report.line("the next turn tries again, and so does `evidence push`");
+        } else if !holds {
             report.line("`evidence setup` mends the hooks, and tries failed captures again");
         }
         report.print()?;

@@ -6,11 +6,12 @@ use std::path::{self, PathBuf};
 use agent_homes::{Agent, Home, Hook};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use evidence_store::{Captured, Keeper, Store};
+use evidence_store::{Captured, ErrorKind, Keeper, Store};
 
 use self::summary::{AgentSummary, Made, Summary};
 use super::capture::{self, HomeArg, IDLE, KeeperArgs};
 use super::hook::worker;
+use super::push::{Address, Routine};
 use crate::exit::Exit;
 use crate::output::describe_error;
 
@@ -23,6 +24,7 @@ const NO_AGENT: &str = "found no agent; run `evidence setup` again when one is i
 Examples:
   evidence setup
   evidence setup --agent claude-code --dry-run
+  evidence setup --push postgres://evidence_agent@db.example.com/evidence
   evidence setup --check
 
 It makes the key and the store if there are none, installs a hook for each agent that it finds, and
@@ -32,10 +34,13 @@ pub(crate) struct Args {
     /// Only this agent, even if it is not found; can be repeated
     #[arg(long = "agent", value_name = "NAME", value_parser = agent_parser())]
     agents: Vec<Agent>,
+    /// After each turn, push the ledger to this server; the URL and PGPASSWORD are kept beside the key
+    #[arg(long, value_name = "URL", conflicts_with_all = ["undo", "check"])]
+    push: Option<Address>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Remove the hooks; the key and the store stay
+    /// Remove the hooks, and the URL of --push; the key and the store stay
     #[arg(long)]
     undo: bool,
     /// Exit 1 if capture is not working, and say why
@@ -78,7 +83,12 @@ impl Args {
                 Err(error) => summary.errors.push(format!("{agent}: {}", describe_error(&error))),
             }
         }
-        let captured = keeper.map(|keeper| sweep(&keeper, &home)).transpose()?;
+        let captured = keeper.as_ref().map(|keeper| sweep(keeper, &home)).transpose()?;
+        if let Err(error) = self.arrange_push(keeper.as_ref(), &mut summary) {
+            summary.errors.push(format!("push: {}", describe_error(&error)));
+            summary.is_forked = error.downcast_ref().map(evidence_store::Error::kind)
+                == Some(ErrorKind::EvidenceFails);
+        }
         summary.print(captured.as_ref(), self.json)
     }
 
@@ -111,6 +121,22 @@ impl Args {
         summary.key = Some(Made { path: key, made: !has_key });
         summary.store = Some(Made { path: store, made: !has_store });
         (!self.dry_run).then(|| Ok(self.keeper.open_or_create()?.0)).transpose()
+    }
+
+    /// The URL is kept even if the server cannot be reached now.
+    fn arrange_push(&self, keeper: Option<&Keeper>, summary: &mut Summary) -> Result<()> {
+        let key = self.keeper.key_path()?;
+        let file = Routine::file(&key);
+        let is_forgotten = self.undo && self.agents.is_empty() && file.exists();
+        summary.push_file = (is_forgotten || self.push.is_some()).then(|| file.clone());
+        if is_forgotten && !self.dry_run {
+            std::fs::remove_file(&file).with_context(|| format!("cannot remove {file:?}"))?;
+        }
+        let Some(keeper) = keeper else { return Ok(()) };
+        self.push.iter().try_for_each(|address| Routine::save(&key, address))?;
+        summary.push = Routine::read(&key)?.map(|it| it.push(keeper.store())).transpose()?;
+        summary.pushed = summary.push.map(|pushed| pushed.sent);
+        Ok(())
     }
 
     fn change(&self, home: &Home, hook: &Hook, agent: Agent) -> Result<AgentSummary> {

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use evidence_store::Captured;
+use evidence_store::{Captured, Pushed};
 use serde::Serialize;
 
-use crate::commands::capture;
+use crate::commands::{capture, push};
 use crate::exit::Exit;
 use crate::output::{self, Report, count};
 
@@ -19,6 +19,14 @@ pub(super) struct Summary {
     pub(super) agents: Vec<AgentSummary>,
     /// How many sessions are new or have grown.
     pub(super) captured: Option<u64>,
+    /// The file that keeps the URL of `--push`, if it is written or removed.
+    pub(super) push_file: Option<PathBuf>,
+    /// How many of the ledger's entries were sent.
+    pub(super) pushed: Option<u64>,
+    #[serde(skip)]
+    pub(super) push: Option<Pushed>,
+    #[serde(skip)]
+    pub(super) is_forked: bool,
     pub(super) errors: Vec<String>,
 }
 
@@ -47,6 +55,7 @@ impl Summary {
         let swept = sweep.map_or(Exit::Holds, capture::tell_of_problems);
         let exit =
             if swept == Exit::Holds && !self.errors.is_empty() { Exit::Trouble } else { swept };
+        let exit = if self.is_forked { Exit::Fails } else { exit };
         if as_json {
             self.errors.extend(sweep.iter().flat_map(|it| &it.failures).map(ToString::to_string));
             output::print_json(&self)?;
@@ -78,6 +87,14 @@ impl Summary {
         }
         report
             .list(self.captured.map(|sessions| format!("captured {}", count(sessions, "session"))));
+        if let Some(file) = &self.push_file {
+            let done = match self.undo {
+                false => verb("would keep the server's address in", "kept the server's address in"),
+                true => verb("would remove", "removed"),
+            };
+            report.line(format_args!("push: {done} {}", file.display()));
+        }
+        report.list(self.push.map(push::describe));
         if self.agents.iter().any(|it| !it.to_do.is_empty()) {
             report.line("left to do:");
         }

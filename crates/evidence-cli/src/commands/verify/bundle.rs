@@ -8,6 +8,7 @@ use evidence_digest::{PrefixedSha256, Sha256Digest};
 use serde_json::{Value, json};
 
 use super::Requirements;
+use super::ledger::{self, Subject};
 use super::outcome::{Objection, Outcome};
 use crate::output::count;
 use crate::target::bundle::{caveats, describe_gaps};
@@ -44,12 +45,13 @@ pub(super) fn check(path: &Path, bundle: &Bundle, required: &Requirements) -> Re
         }
         let stamped = required.stamps.check(contents.digest(), contents.timestamps());
         outcome.date_and_name(stamped, &required.signers);
+        ledger::check(Subject::Bundle(contents), required, &mut outcome);
     }
     if let Some(key) = &outcome.signed_by {
         outcome.details.line(format_args!("  {}", required.describe_signer(key)));
     }
     digest.inspect(|digest| outcome.details.line(format_args!("  checkpoint digest: {digest}")));
-    if verdict.is_verified() && required.since.is_empty() {
+    if verdict.is_verified() && required.since.is_empty() && required.ledger.is_none() {
         outcome
             .details
             .line("  later turns may exist; only a newer checkpoint or a ledger can tell");

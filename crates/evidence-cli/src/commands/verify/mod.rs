@@ -1,5 +1,6 @@
 mod bundle;
 mod folder;
+mod ledger;
 mod outcome;
 mod page;
 mod store;
@@ -15,8 +16,10 @@ use serde_json::json;
 use writer_log::Checkpoint;
 
 pub(super) use self::folder::found_path;
+use self::ledger::Ledger;
 use self::outcome::Outcome;
 use super::capture::StoreArg;
+use super::push::Address;
 use super::timestamp::{StampArgs, StampCheck};
 use crate::anchors::{AnchorArgs, Anchors, Signers};
 use crate::exit::Exit;
@@ -33,6 +36,7 @@ Examples:
   evidence verify bundles/ --signers allowed_signers
   evidence verify run.evidence --expect sha256:9f86d0...
   evidence verify run --since kept/agent.checkpoint
+  evidence verify stores/ --signers allowed_signers --ledger postgres://auditor@db.example.com/evidence
 
 With none of --key, --expect and --since, evidence is only shown to agree with itself.
 Exit status: 0 verified, 1 the evidence fails, 2 not sealed or could not be checked.
@@ -48,10 +52,13 @@ pub(crate) struct Args {
     /// Require the evidence to extend this checkpoint, kept elsewhere; may be repeated
     #[arg(long, value_name = "CHECKPOINT")]
     since: Vec<PathBuf>,
+    /// Hold it against what the trusted keys have pushed to this server or SQLite file
+    #[arg(long, value_name = "URL")]
+    ledger: Option<Address>,
     /// Use this pack, and FILE.sig, in place of the folder's own
     #[arg(long, value_name = "FILE")]
     pack: Option<PathBuf>,
-    /// Fail on files that the pack does not list, and on anything withheld
+    /// Fail on files that the pack does not list, on anything withheld, and on any warning of --ledger
     #[arg(long)]
     strict: bool,
     /// With --strict, accept a bundle from which something is withheld
@@ -70,6 +77,7 @@ struct Requirements {
     signers: Signers,
     stamps: StampCheck,
     since: Vec<Checkpoint>,
+    ledger: Option<Ledger>,
     pack: Option<PathBuf>,
     strict: bool,
     allow_withheld: bool,
@@ -93,6 +101,9 @@ impl Requirements {
 
     fn check(&self, place: &Place) -> Result<Outcome> {
         match place {
+            Place::Folder(path) if self.ledger.is_some() => anyhow::bail!(
+                "{path:?} is no store, bundle or page, and only those can be held against --ledger"
+            ),
             Place::Folder(path) => folder::check(path, self),
             Place::Bundle(path) => bundle::check(path, &evidence_bundle::Bundle::open(path)?, self),
             Place::Page(path) => page::check(path, self),
@@ -121,7 +132,11 @@ impl Args {
             (targets, _) => targets.is_empty(),
         };
         let (anchors, signers) = self.anchors.load_for_any_time()?;
+        let found = places.iter().flat_map(|(_, place)| place);
+        let ledger =
+            self.ledger.as_ref().map(|it| Ledger::open(it, &anchors, found)).transpose()?;
         let required = Requirements {
+            ledger,
             anchors,
             signers,
             stamps: self.stamps.load()?,

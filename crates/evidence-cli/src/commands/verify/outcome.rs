@@ -125,7 +125,10 @@ impl Outcome {
         let why = match (&self.findings[..], &self.signed_by) {
             ([only], _) => only.message.clone(),
             ([first, rest @ ..], _) => format!("{}; and {} more", first.message, rest.len()),
-            _ if !self.holds() => return self.headline(),
+            _ if !self.holds() => {
+                let why = self.caveats.last().map(|why| format!(" ({why})"));
+                return self.headline() + &why.unwrap_or_default();
+            }
             ([], Some(key)) if self.anchor == Anchor::Signature => {
                 format!(
                     "signed by {}",
@@ -136,7 +139,9 @@ impl Outcome {
         };
         let notes = self.gaps.first_line().into_iter().chain(self.caveats.iter().map(|it| &**it));
         let notes: String = notes.map(|note| format!("; {}", note.trim())).collect();
-        format!("{} ({why}{notes})", self.headline())
+        let owner = self.signer.as_ref().filter(|name| !self.holds() && !why.contains(*name));
+        let owner = owner.map(|name| format!("; the key is that of {name}")).unwrap_or_default();
+        format!("{} ({why}{notes}{owner})", self.headline())
     }
 
     pub(super) fn describe(&self) -> Report {

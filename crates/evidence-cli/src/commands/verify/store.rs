@@ -11,6 +11,7 @@ use evidence_store::{
 use evidence_timestamp::StampTime;
 use serde_json::{Value, json};
 
+use super::ledger::{self, Subject};
 use super::outcome::{Objection, Outcome, Unfinished};
 use super::{Requirements, bundle};
 use crate::commands::timestamp::Stamped;
@@ -103,7 +104,7 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
         signer.unwrap_or_default()
     ));
     outcome.details.line(format_args!("  checkpoint digest: {}", PrefixedSha256::from(digest)));
-    if required.since.is_empty() {
+    if required.since.is_empty() && required.ledger.is_none() {
         outcome.details.line("  an older copy of the whole store would pass too, unless you give --since or --ledger");
     }
     outcome.json = json!({
@@ -120,6 +121,7 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
         .into_iter()
         .for_each(|it| outcome.find(Objection::OtherDigest, it));
     outcome.date_and_name(stamps.judge(size, required.strict), &required.signers);
+    ledger::check(Subject::Store(&store), required, &mut outcome);
     Ok(outcome)
 }
 
@@ -158,6 +160,7 @@ pub(super) fn check_session(
     if verdict.is_verified() {
         let stamps = Stamps::of(store, &store.checkpoint()?, required)?;
         outcome.date_and_name(stamps.judge(entry.seq, true), &required.signers);
+        ledger::check(Subject::Session(store, id), required, &mut outcome);
     }
     Ok(outcome)
 }

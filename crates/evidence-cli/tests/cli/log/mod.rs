@@ -2,7 +2,7 @@
 
 mod append;
 #[cfg(feature = "postgres")]
-mod postgres;
+pub(crate) mod postgres;
 mod reports;
 mod secrets;
 mod shared;

@@ -4,7 +4,7 @@
 #[path = "../../../../writer-log/tests/log/postgres/relay.rs"]
 mod relay;
 #[path = "../../../../writer-log/tests/log/postgres/server.rs"]
-mod server;
+pub(crate) mod server;
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;

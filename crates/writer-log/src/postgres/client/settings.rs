@@ -94,11 +94,17 @@ pub(crate) struct Settings {
     pub(crate) timeout: Duration,
 }
 
+type Variable<'a> = &'a dyn Fn(&str) -> Option<std::ffi::OsString>;
+
 impl Settings {
-    pub(crate) fn new(url: &str, use_environment: bool, timeout: Duration) -> Result<Self> {
+    pub(crate) fn new(
+        url: &str,
+        environment: Option<Variable<'_>>,
+        timeout: Duration,
+    ) -> Result<Self> {
         let mut parameters = Parameters::parse(url)?;
-        if use_environment {
-            parameters.fill(|name| env::var_os(name), env::home_dir())?;
+        if let Some(variable) = environment {
+            parameters.fill(variable, env::home_dir())?;
         }
         parameters.refuse_unsupported()?;
         let text = |key| parameters.get(key).filter(|text| !text.is_empty()).map(str::to_owned);
@@ -241,7 +247,7 @@ mod tests {
             ("localhost?hostaddr=192.0.2.1", false),
         ] {
             // A machine with no root certificates gives an error, which is no downgrade either.
-            let settings = Settings::new(&format!("postgres://ann@{rest}"), false, KEEPALIVE_IDLE);
+            let settings = Settings::new(&format!("postgres://ann@{rest}"), None, KEEPALIVE_IDLE);
             let found =
                 settings.is_ok_and(|found| found.servers[0].tls.as_ref().unwrap().is_optional);
             assert_eq!(found, is_optional, "{rest}");
@@ -257,7 +263,7 @@ mod tests {
         ] {
             let settings = Settings::new(
                 &format!("postgres://ann@{rest}sslmode=disable"),
-                false,
+                None,
                 KEEPALIVE_IDLE,
             );
             assert_eq!(settings.unwrap().to_string(), format!("postgres://ann@{shown}/db"));

@@ -1,0 +1,74 @@
+//! Where a ledger is kept outside its store: the URL of `push`, `setup --push` and `--ledger`.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Result, ensure};
+use evidence_store::Server;
+use serde::{Deserialize, Serialize};
+
+use crate::arguments::may_hold_password;
+
+/// It may hold a password, so it has neither `Debug` nor `Display`.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Address {
+    url: String,
+    /// What fills in the URL, as it was when that was given. A hook's own variables are the agent's, and may be
+    /// meant for another database.
+    variables: BTreeMap<String, String>,
+}
+
+impl FromStr for Address {
+    type Err = Infallible;
+
+    fn from_str(url: &str) -> Result<Self, Infallible> {
+        let is_wanted = |name: &str| name.starts_with("PG") || ["USER", "USERNAME"].contains(&name);
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+            .filter(|(name, _): &(String, String)| {
+                may_hold_password(url.as_ref()) && is_wanted(name)
+            });
+        Ok(Self { url: url.to_owned(), variables: variables.collect() })
+    }
+}
+
+impl Address {
+    /// A mistyped URL is no file name: that would put its password on the disk and in messages.
+    fn file(&self) -> Option<&Path> {
+        (!may_hold_password(self.url.as_ref())).then(|| Path::new(&self.url))
+    }
+
+    /// With a file's whole path.
+    pub(super) fn settled(&self) -> Result<Self> {
+        let Some(file) = self.file() else { return Ok(self.clone()) };
+        ensure!(!self.url.is_empty(), "the URL is empty");
+        Ok(Self { url: std::path::absolute(file)?.to_string_lossy().into(), ..self.clone() })
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.url == other.url
+    }
+
+    pub(crate) fn open_to_read(&self) -> Result<Server> {
+        self.file().map_or_else(|| self.connect(), |file| Ok(Server::open(file)?))
+    }
+
+    pub(super) fn open_to_push(&self) -> Result<Server> {
+        self.file().map_or_else(|| self.connect(), |file| Ok(Server::open_or_create(file)?))
+    }
+
+    #[cfg(feature = "postgres")]
+    fn connect(&self) -> Result<Server> {
+        let options = writer_log::PostgresOptions::new().variables(self.variables.clone());
+        Ok(Server::on_postgres(options.connect_sql(&self.url)?))
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    fn connect(&self) -> Result<Server> {
+        anyhow::bail!(
+            "that looks like a URL, and this build lacks the feature `postgres`; write a file as ./NAME"
+        )
+    }
+}

@@ -1,0 +1,98 @@
+//! `evidence push`.
+
+mod address;
+mod routine;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use evidence_store::{ErrorKind, Pushed, Store};
+use serde_json::json;
+
+pub(crate) use self::address::Address;
+pub(crate) use self::routine::Routine;
+use super::capture::{self, StoreArg};
+use crate::exit::Exit;
+use crate::output::{self, Report, count};
+
+/// How long a server that has answered once is waited for.
+const PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// Copy the store's ledger to a server, where its signer cannot take it back
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  evidence push postgres://evidence_agent@db.example.com/evidence
+  evidence push ledger.sqlite
+
+Only signed checkpoints and erasures are sent, and nothing of what a session says. It can be repeated.
+Give a password in PGPASSWORD, since other users can see arguments.
+Exit status: 0 the server has it all, 1 the server has another history of this store, 2 it could not be done.")]
+pub(crate) struct Args {
+    /// postgres://USER@HOST/DATABASE, or an SQLite file [default: that of `setup --push`]
+    url: Option<Address>,
+    #[command(flatten)]
+    store: StoreArg,
+    /// The key that was given to `setup`, which keeps its URL beside that; the key is not read
+    #[arg(long, value_name = "PRIVATE")]
+    key: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let store = self.store.open()?;
+        let routine = capture::key_path(self.key).and_then(|key| Routine::read(&key));
+        let pushed = match self.url.map(|url| url.settled()).transpose()? {
+            None => {
+                routine?.context("give a URL, or keep one with `setup --push`")?.push(&store)?
+            }
+            Some(address) => {
+                let pushed = push(&address, &store, 0)?;
+                if routine.ok().flatten().is_some_and(|it| it.goes_to(&address)) {
+                    routine::record_success(&store, pushed)?;
+                }
+                pushed
+            }
+        };
+        let Pushed { sent, entries, .. } = pushed;
+        if self.json {
+            output::print_json(&json!({"store_id": store.id(), "sent": sent, "entries": entries}))
+        } else {
+            Report::of(describe(pushed)).print()
+        }?;
+        Ok(Exit::Holds)
+    }
+}
+
+pub(crate) fn describe(pushed: Pushed) -> String {
+    format!(
+        "pushed {}; the server has all {} of this store",
+        count(pushed.sent, "entry"),
+        pushed.entries
+    )
+}
+
+/// Outlasts a restart of the server.
+fn push(address: &Address, store: &Store, known: u64) -> Result<Pushed> {
+    let (server, mut deadline) = (address.open_to_push()?, None);
+    loop {
+        match server.push(store, known) {
+            Err(error)
+                if error.kind() == ErrorKind::Unreachable
+                    && deadline.is_none_or(|it| Instant::now() < it) =>
+            {
+                deadline.get_or_insert_with(|| {
+                    output::warn(format_args!("{error}; trying again"));
+                    Instant::now() + PATIENCE
+                });
+                std::thread::sleep(PAUSE);
+            }
+            outcome => return Ok(outcome?),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The push after each turn: where it goes, and how it went.
+//!
+//! Where it goes may include a password. So that is kept beside the private key, and neither in an agent's
+//! settings nor in the store, which gets copied.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use evidence_store::{Pushed, Store};
+use serde::{Deserialize, Serialize};
+
+use super::Address;
+use crate::output::{count, describe_error};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Routine {
+    #[serde(flatten)]
+    address: Address,
+    /// Where the paths of certificates start.
+    folder: PathBuf,
+}
+
+/// The file `last-push` in the store. It is no evidence: the server is asked all the same.
+#[derive(Default, Serialize, Deserialize)]
+struct LastPush {
+    began: Option<SystemTime>,
+    /// How many the server had after the last push that worked.
+    entries: u64,
+    failure: Option<String>,
+}
+
+impl Routine {
+    pub(crate) fn file(key: &Path) -> PathBuf {
+        key.with_added_extension("push")
+    }
+
+    pub(crate) fn read(key: &Path) -> Result<Option<Self>> {
+        let path = Self::file(key);
+        let text = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            text => text.with_context(|| format!("cannot read {path:?}"))?,
+        };
+        // The parser's message could quote the password.
+        let routine = serde_json::from_slice(text.strip_prefix(crate::notes::BOM).unwrap_or(&text));
+        routine
+            .ok()
+            .map(Some)
+            .with_context(|| format!("{path:?} is damaged; `setup --push` writes it afresh"))
+    }
+
+    pub(crate) fn save(key: &Path, address: &Address) -> Result<()> {
+        let routine = Self { address: address.settled()?, folder: std::env::current_dir()? };
+        replace(&Self::file(key), &routine)
+    }
+
+    pub(super) fn goes_to(&self, address: &Address) -> bool {
+        self.address.is_same(address)
+    }
+
+    /// Compares every entry, as `evidence push` does.
+    pub(crate) fn push(&self, store: &Store) -> Result<Pushed> {
+        let _alone = lock(store)?;
+        self.push_and_record(store, 0)
+    }
+
+    /// For a hook. A push that fails is on record, and the next one catches up.
+    pub(crate) fn push_what_is_new(&self, store: &Store) -> Result<()> {
+        let (due, _alone) = (SystemTime::now(), lock(store)?);
+        let last = LastPush::read(store);
+        // Otherwise each hook in the queue would wait out its own timeout on a silent server.
+        let was_tried = last.began.is_some_and(|began| (due..=SystemTime::now()).contains(&began));
+        if !was_tried && (last.failure.is_some() || last.entries != ledger_size(store)?) {
+            drop(self.push_and_record(store, last.entries));
+        }
+        Ok(())
+    }
+
+    fn push_and_record(&self, store: &Store, known: u64) -> Result<Pushed> {
+        let (began, store) =
+            (Some(SystemTime::now()), &Store::open(std::path::absolute(store.path())?)?);
+        // A hook starts in the agent's folder, where no certificate is to be looked for.
+        let here = std::env::current_dir();
+        std::env::set_current_dir(if self.folder.is_dir() { &self.folder } else { store.path() })?;
+        let outcome = super::push(&self.address, store, known);
+        drop(here.and_then(std::env::set_current_dir));
+        let entries = outcome.as_ref().map_or(known, |pushed| pushed.entries);
+        LastPush { began, entries, failure: outcome.as_ref().err().map(describe_error) }
+            .save(store)?;
+        outcome
+    }
+
+    /// Why the last push failed.
+    pub(crate) fn failure(store: &Store) -> Option<String> {
+        let LastPush { began, failure, .. } = LastPush::read(store);
+        let time = began.and_then(|it| jiff::Timestamp::try_from(it).ok()).unwrap_or_default();
+        failure.map(|failure| format!("the last push failed at {time:.0}: {failure}"))
+    }
+
+    /// What waits for the next push.
+    pub(crate) fn backlog(store: &Store) -> Option<String> {
+        let waiting = ledger_size(store).ok()?.saturating_sub(LastPush::read(store).entries);
+        (waiting > 0).then(|| format!("not pushed yet: {} of the ledger", count(waiting, "entry")))
+    }
+}
+
+pub(super) fn record_success(store: &Store, pushed: Pushed) -> Result<()> {
+    let _alone = lock(store)?;
+    LastPush { entries: pushed.entries, ..LastPush::default() }.save(store)
+}
+
+impl LastPush {
+    fn read(store: &Store) -> Self {
+        let text = fs::read(store.path().join("last-push")).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    fn save(&self, store: &Store) -> Result<()> {
+        replace(&store.path().join("last-push"), self)
+    }
+}
+
+fn ledger_size(store: &Store) -> Result<u64> {
+    Ok(store.checkpoint()?.unverified().size())
+}
+
+fn lock(store: &Store) -> Result<File> {
+    let folder = store.path().join("locks");
+    let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("push")));
+    file.and_then(|file| file.lock().map(|()| file))
+        .with_context(|| format!("cannot lock {folder:?}"))
+}
+
+/// Whole or not at all, and for its owner alone.
+fn replace(path: &Path, value: &impl Serialize) -> Result<()> {
+    let write = || {
+        let mut file =
+            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        writeln!(file, "{}", serde_json::to_string_pretty(value)?)?;
+        file.as_file().sync_all()?;
+        anyhow::Ok(drop(file.persist(path)?))
+    };
+    write().with_context(|| format!("cannot write {path:?}"))
+}

@@ -1,0 +1,97 @@
+//! What a server says of a bundle, a session or a store.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::time::SystemTime;
+
+use evidence_bundle::PublicKey;
+
+use super::table::Heard;
+use crate::SessionId;
+
+/// The outcome of a check against a [`Server`](crate::Server).
+#[derive(Debug, Default)]
+#[must_use]
+#[non_exhaustive]
+pub struct Standing {
+    /// When the server first heard of the checkpoint, or of a store's last entry, by its own clock.
+    pub heard: Option<SystemTime>,
+    /// What speaks against it. There is at most one of a kind for each session and key.
+    pub remarks: Vec<Remark>,
+    made: HashSet<(RemarkKind, SessionId, [u8; 32])>,
+}
+
+/// One thing that a server holds, or lacks. It displays as one line.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Its sort.
+    pub kind: RemarkKind,
+    /// The key that signed the entry which it rests on.
+    pub signer: PublicKey,
+    /// Whether that key signed the evidence, or was the first to tell the server of it. Any other of the trusted
+    /// keys may have taken the store over, or may only claim so.
+    pub is_own_key: bool,
+    /// When the server heard of that entry, if it did.
+    pub heard: Option<SystemTime>,
+    message: String,
+}
+
+/// The sort of a [`Remark`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RemarkKind {
+    /// The server does not have the checkpoint, or an entry of the store.
+    Absent,
+    /// The server has another history of the session or the store.
+    Conflict,
+    /// The server has entries of the store beyond its last.
+    RolledBack,
+    /// The same key signed a session in another store, which was not given.
+    Lacking,
+    /// The same key signed the agent's session earlier, as another session that is not erased.
+    SignedBefore,
+    /// The agent's session was also signed as another session: later, or by another key.
+    SignedAgain,
+    /// The session went on after this checkpoint.
+    Later,
+    /// Something was erased, on the record.
+    Erased,
+    /// An entry is of a later version of the format, so the check is not complete.
+    Unreadable,
+}
+
+impl RemarkKind {
+    /// Whether the evidence fails. The other sorts must be shown to a reader.
+    #[must_use]
+    pub fn fails(self) -> bool {
+        use RemarkKind::{Absent, Conflict, Lacking, RolledBack, SignedBefore};
+        matches!(self, Absent | Conflict | RolledBack | Lacking | SignedBefore)
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Standing {
+    pub(super) fn remark(
+        &mut self,
+        kind: RemarkKind,
+        row: &Heard,
+        is_own_key: bool,
+        message: impl fmt::Display,
+    ) {
+        if self.made.insert((kind, row.session, *row.signer.as_bytes())) {
+            let (signer, message) = (row.signer.clone(), message.to_string());
+            self.remarks.push(Remark { kind, signer, is_own_key, heard: Some(row.at), message });
+        }
+    }
+
+    pub(super) fn absent(&mut self, signer: &PublicKey, message: impl fmt::Display) {
+        let (kind, signer, message) = (RemarkKind::Absent, signer.clone(), message.to_string());
+        self.remarks.push(Remark { kind, signer, is_own_key: true, heard: None, message });
+    }
+}
