@@ -12,6 +12,7 @@ mod peers;
 #[cfg(unix)]
 mod postgres;
 mod scene;
+mod screenshot;
 mod table;
 mod tidy;
 
@@ -34,6 +35,8 @@ enum Chore {
     Tidy,
     /// Package the crates, then use and install the packages outside the checkout
     Package,
+    /// Make docs/images/page.png from one of our transcripts (needs chromium)
+    Screenshot(screenshot::Args),
     /// Run the tests that need PostgreSQL, against a throwaway server
     #[cfg(unix)]
     Postgres(postgres::Args),
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Chore::Bench(args) => bench::run(&args),
         Chore::Tidy => tidy::run(),
         Chore::Package => package::run(),
+        Chore::Screenshot(args) => screenshot::run(&args),
         Chore::Interop => peers::interop(),
         #[cfg(unix)]
         Chore::Postgres(args) => postgres::run(&args),

@@ -30,9 +30,9 @@
   // Opens the folds that hide a match. A call's input stays folded if the step shows the match anyway.
   function reveal(body, pattern) {
     const has = (element) => pattern.test(element.textContent);
-    const isInTheOpen = all(":scope > :not(details), .line", body).some(has);
+    const isInTheOpen = all(":scope > :not(details), :is(.command, .edit) .line", body).some(has);
     for (const fold of all("details:not([open])", body)) {
-      if (has(fold) && (fold.matches(".fold") || !isInTheOpen)) {
+      if (all(":scope > :not(summary)", fold).some(has) && (fold.matches(".fold") || !isInTheOpen)) {
         fold.open = true;
         openedBySearch.push(fold);
       }

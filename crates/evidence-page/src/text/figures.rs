@@ -66,7 +66,7 @@ pub(crate) fn entries(seqs: &[u64]) -> String {
     };
     match seqs {
         [only] => format!("entry {only}"),
-        _ if stretches().count() > 4 => {
+        _ if stretches().count() > 3 => {
             format!("{} in {}", count(seqs.len() as u64, "entry"), spell(seqs))
         }
         _ => format!("entries {}", stretches().map(spell).collect::<Vec<_>>().join(", ")),

@@ -146,7 +146,7 @@ impl Card {
             || self.topic == Some(Topic::Error)
     }
 
-    /// Whether the agent put it into its record in place of what was there.
+    /// Whether only a later version of the transcript shows it.
     pub(crate) fn is_rewritten(&self) -> bool {
         let version = self.writer.rsplit_once("--v").and_then(|it| it.1.parse::<u64>().ok());
         version >= Some(2)

@@ -104,7 +104,7 @@ fn of_recording(session: &Session, cards: &[Card]) -> Vec<Warning> {
     let (facts, mut warnings) = (session.facts, Vec::new());
     if let Some(times @ 1..) = facts.sources_rewritten {
         let times = count(times, "time");
-        let text = format!("The agent changed its own record {times}. Every version is kept.");
+        let text = format!("The transcript was changed {times} after it had been recorded. Every version is kept.");
         let places = cards.iter().filter(|card| card.is_rewritten()).map(place_of);
         warnings.push(Warning::new("Rewritten", text).at(places));
     }

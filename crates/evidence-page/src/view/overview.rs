@@ -59,7 +59,7 @@ pub(crate) struct File<'a> {
 
 impl<'a> Overview<'a> {
     pub(crate) fn new(summary: &Summary, cards: &'a [Card]) -> Self {
-        let weight = |card: &&Card| (card.look == Look::Gap, card.is_failure(), card.look);
+        let weight = |card: &&Card| (card.is_failure(), card.withheld_bytes > 0, card.look);
         let stretches = cards.chunks(cards.len().div_ceil(MOST_BARS).max(1));
         let commands = cards.iter().flat_map(|card| card.commands.iter().map(move |it| (card, it)));
         Self {

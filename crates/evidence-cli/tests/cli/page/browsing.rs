@@ -24,7 +24,7 @@ fn each_agents_page_is_filtered_searched_and_followed() {
         (DISCOUNT, "Claude Code", [5, 2, 2]),
         ("codex-rollout.jsonl", "Codex", [4, 2, 3]),
         ("gemini-session.jsonl", "Gemini CLI", [2, 1, 2]),
-        ("opencode-events.jsonl", "opencode", [1, 1, 2]),
+        ("opencode-events.jsonl", "opencode", [1, 1, 3]),
         ("pi-session.jsonl", "pi", [1, 1, 1]),
     ] {
         let (name, expected) = (file.split('-').next().unwrap(), &expected[file]);
