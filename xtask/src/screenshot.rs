@@ -9,7 +9,7 @@ use crate::scene::Scene;
 use crate::{cargo, files};
 
 /// What the store would have recorded of where the session ran.
-const CONTEXT: &str = r#"{"user":"dev","host":"laptop","repository":"example.com/shop/checkout","commit":"5be09f2"}
+const CONTEXT: &str = r#"{"user":"dev","host":"laptop","repository":"example.com/checkout","commit":"5be09f2"}
 "#;
 
 #[derive(clap::Args)]
@@ -41,7 +41,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         "--host-resolver-rules=MAP * ~NOTFOUND",
         "--log-level=3",
         "--hide-scrollbars",
-        "--window-size=1200,1240",
+        "--disable-lcd-text",
+        "--window-size=1320,1250",
         "--screenshot=page.png",
         "page.html",
     ]);

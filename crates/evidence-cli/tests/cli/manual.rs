@@ -14,7 +14,7 @@ pub(crate) fn script_of(page: &str) -> String {
 }
 
 /// Runs `script` with the scene as the home folder, and its `bin` first on the path.
-fn bash(scene: &Scene, script: &str) -> Ran {
+pub(crate) fn bash(scene: &Scene, script: &str) -> Ran {
     let evidence = Path::new(EVIDENCE).parent().unwrap().to_owned();
     let inherited = std::env::var_os("PATH").unwrap();
     let path = [scene.path("bin"), evidence].into_iter().chain(std::env::split_paths(&inherited));

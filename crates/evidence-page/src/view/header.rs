@@ -93,7 +93,7 @@ fn withheld(session: &Session, cards: &[Card]) -> Option<Warning> {
         stretches.map(place).collect::<Vec<_>>()
     });
     let text = format!(
-        "{} in {}. Nobody can tell from this file what was there, and the figures below leave it out.",
+        "{} in {}. What stood there was taken out, so steps may be missing or incomplete.",
         count(bytes, "byte"),
         count(gaps, "gap"),
     );
@@ -104,7 +104,9 @@ fn of_recording(session: &Session, cards: &[Card]) -> Vec<Warning> {
     let (facts, mut warnings) = (session.facts, Vec::new());
     if let Some(times @ 1..) = facts.sources_rewritten {
         let times = count(times, "time");
-        let text = format!("The transcript was changed {times} after it had been recorded. Every version is kept.");
+        let text = format!(
+            "The transcript was changed {times} after it had been recorded. Every version is kept."
+        );
         let places = cards.iter().filter(|card| card.is_rewritten()).map(place_of);
         warnings.push(Warning::new("Rewritten", text).at(places));
     }

@@ -13,7 +13,7 @@ use crate::text::figures::{self, number, roughly};
 /// In a longer session, a bar of the timeline stands for several steps.
 const MOST_BARS: usize = 120;
 const MOST_ROWS: usize = 500;
-const MOST_EDITS_OF_A_FILE: usize = 12;
+const MOST_EDITS_OF_A_FILE: usize = 8;
 
 pub(crate) struct Overview<'a> {
     pub(crate) figures: Vec<Figure>,
@@ -37,6 +37,16 @@ pub(crate) struct Figure {
 pub(crate) struct List<T> {
     pub(crate) rows: Vec<T>,
     pub(crate) total: usize,
+}
+
+impl<T> List<T> {
+    pub(crate) fn count(&self) -> String {
+        number(self.total as u64)
+    }
+
+    pub(crate) fn rest(&self) -> String {
+        number((self.total - self.rows.len()) as u64)
+    }
 }
 
 impl<T> FromIterator<T> for List<T> {

@@ -3,6 +3,7 @@
 //! Each holds `expected.json` and the files that it names, as the command wrote them.
 
 mod bundle;
+mod page;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use span_restore::{Mode, NoSource, RestoreRequest, RestoreResult, ShardFolder};
 use writer_log::{CheckpointNote, InclusionProof, LeafHash, NoteVerifier};
 
 use self::bundle::StoredBundle;
+use self::page::StoredPage;
 use super::{Cases, expect_eq};
 use crate::files;
 
@@ -24,6 +26,7 @@ use crate::files;
 #[serde(default, deny_unknown_fields)]
 struct Expected {
     bundles: Vec<StoredBundle>,
+    pages: Vec<StoredPage>,
     sessions: Vec<StoredSession>,
     proofs: Vec<StoredProof>,
     requests: Vec<StoredRequest>,
@@ -77,6 +80,9 @@ pub(super) fn run(folder: &Path, cases: &mut Cases) -> Result<()> {
         for bundle in &expected.bundles {
             cases.check("bundle", &name(&bundle.path), || bundle.check(root));
             cases.check("bundle, added to", &name(&bundle.path), || bundle.add_to(root));
+        }
+        for page in &expected.pages {
+            cases.check("page", &name(&page.path), || page.check(root));
         }
         for proof in &expected.proofs {
             cases.check("proof", &name(&proof.proof), || proof.check(root));

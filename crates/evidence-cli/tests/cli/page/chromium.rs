@@ -80,7 +80,8 @@ impl<'a> Chromium<'a> {
         self.events.clear();
         let url = format!("file://{}", self.scene.path(name).display());
         self.call("Page.navigate", json!({"url": url}));
-        self.wait_for("location.protocol == 'file:' && document.readyState == 'complete'");
+        let is_open = format!("location.pathname.endsWith('/{name}')");
+        self.wait_for(&format!("{is_open} && document.readyState == 'complete'"));
     }
 
     #[track_caller]

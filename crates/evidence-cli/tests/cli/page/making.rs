@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{DISCOUNT, called, paged, said, transcript};
+use crate::manual::{bash, script_of};
 use crate::scene::Scene;
 
 /// What a browser would show, with its markup: the page less its bundle, style and script.
@@ -131,4 +132,13 @@ fn a_folder_of_the_stores_pages_is_kept_up_to_date() {
     run("page --all --output pages").says("written afresh");
     assert!(scene.read(&format!("pages/{name}")) == page);
     run("verify pages --key .config/evidence/key.pub").says("1 verified");
+}
+
+#[test]
+#[ignore = "needs bash and sed"]
+fn the_manuals_commands_work() {
+    let scene = Scene::new();
+    let ran = bash(&scene, &script_of("page.md")).exits(0);
+    ran.says("verified: run.html").says("the page was changed").says("exit 1");
+    assert!(scene.read("afresh.html") == scene.read("run.html"));
 }

@@ -5,6 +5,7 @@ mod checking;
 mod chromium;
 mod hostile;
 mod making;
+mod stored;
 
 use std::path::{Path, PathBuf};
 
