@@ -86,7 +86,8 @@ impl Routine {
         std::env::set_current_dir(if self.folder.is_dir() { &self.folder } else { store.path() })?;
         let outcome = super::push(&self.address, store, known);
         drop(here.and_then(std::env::set_current_dir));
-        let entries = outcome.as_ref().map_or(known, |pushed| pushed.entries);
+        let entries =
+            outcome.as_ref().map_or_else(|_| LastPush::read(store).entries, |it| it.entries);
         LastPush { began, entries, failure: outcome.as_ref().err().map(describe_error) }
             .save(store)?;
         outcome

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use evidence_bundle::Contents;
-use evidence_store::{Remark, RemarkKind, Server, SessionId, Standing, Store};
+use evidence_store::{Error, ErrorKind, Remark, RemarkKind, Server, SessionId, Standing, Store};
 use jiff::Timestamp;
 
 use super::Requirements;
@@ -42,13 +42,13 @@ impl Ledger {
         Ok(Self { server: address.open_to_read()?, stores: stores.collect() })
     }
 
-    fn ask(&self, subject: Subject<'_>, anchors: &Anchors) -> Result<Standing> {
+    fn ask(&self, subject: Subject<'_>, anchors: &Anchors) -> Result<Standing, Error> {
         let (server, keys) = (&self.server, &anchors.keys);
-        Ok(match subject {
+        match subject {
             Subject::Bundle(contents) => server.check_bundle(contents, keys),
             Subject::Session(store, id) => server.check_session(store, id, keys),
             Subject::Store(store) => server.check_store(store, &self.stores, keys),
-        }?)
+        }
     }
 }
 
@@ -58,6 +58,9 @@ pub(super) fn check(subject: Subject<'_>, required: &Requirements, outcome: &mut
     // What has been found so far must not be lost with the connection.
     let standing = match ledger.ask(subject, &required.anchors) {
         Ok(standing) => standing,
+        Err(error) if error.kind() == ErrorKind::EvidenceFails => {
+            return outcome.find("ledger", error);
+        }
         Err(error) => return leave_unfinished(outcome, error.to_string()),
     };
     standing.remarks.iter().for_each(|remark| weigh(remark, required, outcome));

@@ -68,6 +68,7 @@ fn each_turn_is_pushed_and_time_offline_is_made_up() {
         .says("pushing is NOT")
         .says("not pushed yet: 1 entry");
     run(&team, "setup", &[]).exits(2).says("server.sqlite");
+    run(&team, "setup --check", &[]).exits(1).says("not pushed yet: 1 entry");
 
     fs::rename(team.path("away"), team.path("share")).unwrap();
     turn(&team, "Online again", &[]);
