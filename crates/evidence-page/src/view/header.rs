@@ -92,12 +92,15 @@ fn withheld(session: &Session, cards: &[Card]) -> Option<Warning> {
             |it: &[u64]| (format!("{writer}, {}", figures::entries(it)), step(it[0]).cloned());
         stretches.map(place).collect::<Vec<_>>()
     });
+    // Gaps in bookkeeping must not crowd out those in the conversation.
+    let mut places: Vec<_> = places.collect();
+    places.sort_by_key(|(_, address)| address.is_none());
     let text = format!(
         "{} in {}. What stood there was taken out, so steps may be missing or incomplete.",
         count(bytes, "byte"),
         count(gaps, "gap"),
     );
-    (gaps > 0).then(|| Warning::new("Withheld", text).at(places))
+    (gaps > 0).then(|| Warning::new("Withheld", text).at(places.into_iter()))
 }
 
 fn of_recording(session: &Session, cards: &[Card]) -> Vec<Warning> {

@@ -65,6 +65,15 @@ fn only_a_real_gap_is_marked_as_one() {
 }
 
 #[test]
+fn gaps_in_the_conversation_are_listed_first() {
+    let bookkeeping = "{\"type\":\"permission-mode\",\"mode\":\"Acme\"}\n\n".repeat(20);
+    let scene = paged(&(bookkeeping + &said("user", "Call it Acme")));
+    scene.write("names.txt", "Acme");
+    scene.run("page run --key key --withhold-text names.txt --output less.html").exits(0);
+    assert!(shown(&scene, "less.html").contains("<p class=\"places\">\n<a href=\"#agent:41\">"));
+}
+
+#[test]
 fn a_rewritten_record_is_announced_and_both_versions_are_shown() {
     let scene = Scene::new();
     scene.run("keygen key").exits(0);
