@@ -9,7 +9,7 @@ use crate::scene::Scene;
 use crate::{cargo, files};
 
 /// What the store would have recorded of where the session ran.
-const CONTEXT: &str = r#"{"user":"dev","host":"laptop","repository":"example.com/checkout","commit":"5be09f2"}
+const CONTEXT: &str = r#"{"user":"dev","repository":"example.com/checkout","commit":"5be09f2"}
 "#;
 
 #[derive(clap::Args)]

@@ -66,7 +66,7 @@ fn only_a_real_gap_is_marked_as_one() {
 
 #[test]
 fn gaps_in_the_conversation_are_listed_first() {
-    let bookkeeping = "{\"type\":\"permission-mode\",\"mode\":\"Acme\"}\n\n".repeat(20);
+    let bookkeeping = "{\"type\":\"permission-mode\",\"sessionId\":\"Acme\"}\n\n".repeat(20);
     let scene = paged(&(bookkeeping + &said("user", "Call it Acme")));
     scene.write("names.txt", "Acme");
     scene.run("page run --key key --withhold-text names.txt --output less.html").exits(0);
