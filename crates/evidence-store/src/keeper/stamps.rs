@@ -35,14 +35,17 @@ pub(super) struct Stamps {
 
 impl Stamps {
     /// Each home has its own, so that one's sweep does not forget another's.
-    pub(super) fn read(layout: &Layout, home: &Home) -> Self {
+    pub(super) fn read(layout: &Layout, home: &Home, ledger_size: u64) -> Self {
         let folder = std::path::absolute(home.folder()).unwrap_or_default();
         let name = Sha256Digest::of(folder.as_os_str().as_encoded_bytes()).to_string();
         let path = layout.cache(format!("{name:.16}.stamps"));
         let mut saved = files::read(&path).ok().flatten().unwrap_or_default();
         // A file that was cut may lack some sessions of a database.
         let digest = saved.split_off(saved.len().saturating_sub(32));
-        if Sha256Digest::of(&saved).as_bytes()[..] != digest {
+        let is_whole = Sha256Digest::of(&saved).as_bytes()[..] == digest;
+        // A store that was put back from a backup lacks what was captured since.
+        let size_then = saved.split_off(saved.len().saturating_sub(8)).try_into();
+        if !is_whole || size_then.map_or(u64::MAX, u64::from_le_bytes) > ledger_size {
             saved.clear();
         }
         let parse = |&[files, session, id, time]: &[[u8; 16]; 4]| Seen {
@@ -64,7 +67,7 @@ impl Stamps {
     }
 
     /// A failure costs only time, so it is not reported.
-    pub(super) fn save(self, mut seen: Vec<Seen>) {
+    pub(super) fn save(self, mut seen: Vec<Seen>, ledger_size: u64) {
         seen.sort_unstable_by_key(|it| (it.files, it.session));
         let row = |it: &Seen| {
             let time = it.open_since.map_or(u128::MAX, |time| ledger::to_seconds(time).into());
@@ -80,7 +83,8 @@ impl Stamps {
         if self.saved != rows
             && let Ok(mut file) = files::create(&self.path)
         {
-            let _ = file.write_all(&[rows, Sha256Digest::of(rows).as_bytes()].concat());
+            let body = [rows, &ledger_size.to_le_bytes()].concat();
+            let _ = file.write_all(&[&body[..], Sha256Digest::of(&body).as_bytes()].concat());
         }
     }
 }

@@ -66,7 +66,8 @@ impl Keeper {
         progress: impl Fn(u64, u64) + Sync,
         captured: &mut Captured,
     ) -> Result<()> {
-        let (stamps, scan) = (Stamps::read(&self.store.layout, home), home.scan());
+        let ledger_size = || self.store.ledger.last_signed().map(|it| it.note.unverified().size());
+        let (stamps, scan) = (Stamps::read(&self.store.layout, home, ledger_size()?), home.scan());
         captured.skipped = scan.skipped;
         captured.failures.extend(scan.errors.into_iter().map(Error::of_homes));
         // A session that has gone is kept anew, while its source is still there.
@@ -116,7 +117,7 @@ impl Keeper {
             .for_each(|it| it.files = INCOMPLETE);
         let active =
             seen.iter().filter(|it| it.open_since.is_some()).filter_map(|it| it.id).collect();
-        stamps.save(seen);
+        stamps.save(seen, ledger_size()?);
         self.tidy(idle, &active, captured)
     }
 

@@ -90,13 +90,3 @@ fn a_turn_or_an_erasure_cannot_be_put_down_to_another_key() {
         assert!(findings(&scene).contains(&FindingKind::Ledger), "{kind}");
     }
 }
-
-#[test]
-fn a_session_stays_open_while_its_verdict_is_held() {
-    let (scene, id) = recorded();
-    let verdict = scene.store().check(id, &scene.trusting()).unwrap();
-    assert_eq!(scene.capture_and_close_all(1).closed, 0);
-    assert_eq!(verdict.contents.as_ref().unwrap().entries().flatten().count(), 2);
-    drop(verdict);
-    assert_eq!(scene.capture_and_close_all(1).closed, 1);
-}

@@ -223,6 +223,16 @@ fn a_session_that_fails_goes_only_whole_and_on_the_record() {
 }
 
 #[test]
+fn nothing_more_is_kept_of_a_session_that_could_not_be_read_when_it_was_erased() {
+    let user = leaked();
+    user.flip(&format!("store/open/{}/data/agent", user.id(A)), 9);
+    user.run(&format!("erase {A} --whole --yes")).exits(0).says("may not be kept");
+    user.turn(A, "Go on");
+    user.lacks("Acme");
+    assert_eq!(user.listed().len(), 1);
+}
+
+#[test]
 fn a_retention_rule_takes_the_old_sessions_alone() {
     let user = User::new();
     for (id, text, days) in [(A, "Acme", 91), (B, "Recent", 89)] {

@@ -127,6 +127,15 @@ fn a_session_that_another_key_signed() {
 }
 
 #[test]
+fn every_session_that_fails_is_named() {
+    let user = User::with_two_sessions();
+    let (a, b) = (user.id(A), user.id(B));
+    user.flip(&format!("store/open/{a}/data/agent"), 9);
+    user.remove(&format!("store/open/{b}"));
+    user.run("verify").exits(1).says(&a).says(&b).says("2 sessions: 2 failed");
+}
+
+#[test]
 fn a_deleted_session_is_kept_anew_while_its_transcript_lasts() {
     let user = User::with_two_sessions();
     user.remove(&place(&user, A));

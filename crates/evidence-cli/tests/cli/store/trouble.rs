@@ -74,6 +74,17 @@ fn a_file_that_cannot_be_read_stops_no_other_and_the_list_says_so() {
 }
 
 #[test]
+fn a_store_that_is_put_back_without_its_cache_catches_up() {
+    let user = User::with_two_sessions();
+    user.copy("store", "backup");
+    user.remove("backup/cache");
+    user.turn(A, "Third");
+    user.copy("backup", "store");
+    assert_eq!(user.capture()["entries"], 1);
+    assert_eq!(user.export(A, "agent"), user.text(&transcript(A)));
+}
+
+#[test]
 fn named_files_that_are_no_sessions_are_refused() {
     let user = User::new();
     user.write("notes.txt", "Buy apples\n");
