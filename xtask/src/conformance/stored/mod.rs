@@ -4,6 +4,7 @@
 
 mod bundle;
 mod page;
+mod store;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use writer_log::{CheckpointNote, InclusionProof, LeafHash, NoteVerifier};
 
 use self::bundle::StoredBundle;
 use self::page::StoredPage;
+use self::store::StoredStore;
 use super::{Cases, expect_eq};
 use crate::files;
 
@@ -28,6 +30,7 @@ struct Expected {
     bundles: Vec<StoredBundle>,
     pages: Vec<StoredPage>,
     sessions: Vec<StoredSession>,
+    stores: Vec<StoredStore>,
     proofs: Vec<StoredProof>,
     requests: Vec<StoredRequest>,
     task_folders: Vec<PathBuf>,
@@ -42,6 +45,7 @@ struct StoredSession {
     pack_digest: Option<PrefixedSha256>,
     /// Checkpoints that were kept elsewhere.
     since: Vec<PathBuf>,
+    earlier_seals: Option<usize>,
     /// Of each run; null for one that was interrupted.
     endings: Vec<Option<Ending>>,
     /// The SHA-256 of each writer's export.
@@ -84,6 +88,10 @@ pub(super) fn run(folder: &Path, cases: &mut Cases) -> Result<()> {
         for page in &expected.pages {
             cases.check("page", &name(&page.path), || page.check(root));
         }
+        for store in &expected.stores {
+            cases.check("store", &name(&store.folder), || store.check(root));
+            cases.check("store, added to", &name(&store.folder), || store.add_to(root));
+        }
         for proof in &expected.proofs {
             cases.check("proof", &name(&proof.proof), || proof.check(root));
         }
@@ -118,6 +126,9 @@ impl StoredSession {
         let session = self.open(root, &options, None)?;
         let verdict = session.verdict();
         expect_eq("verified", self.key.is_some(), verdict.is_verified())?;
+        if let Some(count) = self.earlier_seals {
+            expect_eq("earlier seals", count, verdict.earlier_seals.len())?;
+        }
         expect_eq("endings", &self.endings, &verdict.runs.iter().map(|run| run.ending).collect())
     }
 
