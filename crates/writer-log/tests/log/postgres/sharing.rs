@@ -15,8 +15,9 @@ use crate::support::*;
 
 const ROLE: &str = "WRITER_LOG_TEST_POSTGRES_CHILD";
 
+/// Each is a synced commit, and all eight contend from the first.
 fn entries_of(process: u8) -> impl Iterator<Item = Vec<u8>> {
-    (0..2000).map(move |number| format!("{process} {number}").into_bytes())
+    (0..250).map(move |number| format!("{process} {number}").into_bytes())
 }
 
 /// Runs the calling test again in eight processes, in which this appends and exits.
