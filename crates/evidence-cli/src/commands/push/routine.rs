@@ -141,7 +141,7 @@ fn replace(path: &Path, value: &impl Serialize) -> Result<()> {
             tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
         writeln!(file, "{}", serde_json::to_string_pretty(value)?)?;
         file.as_file().sync_all()?;
-        anyhow::Ok(drop(file.persist(path)?))
+        anyhow::Ok(file.persist(path)?)
     };
-    write().with_context(|| format!("cannot write {path:?}"))
+    write().map(drop).with_context(|| format!("cannot write {path:?}"))
 }

@@ -47,3 +47,15 @@ fn a_good_stamp_gives_no_time_to_files_that_changed() {
     let ran = run(&scene, "verify run --json --tsa-root root.pem --timestamp stored-pack.tsr");
     assert!(ran.exits(1).json()["existed_by"].is_null());
 }
+
+#[test]
+fn a_signers_dates_are_judged_by_the_stamp_and_else_by_now() {
+    let scene = stored();
+    let key = include_str!("../../../../../fixtures/stored/v1/key.pub");
+    let stamp = "--tsa-root root.pem --timestamp stored-pack.tsr";
+    for (option, with_stamp, without) in [("valid-before", 0, 1), ("valid-after", 1, 0)] {
+        scene.write("signers", format!("ann@example.com {option}=\"20250701Z\" {key}"));
+        run(&scene, &format!("verify run --signers signers {stamp}")).exits(with_stamp);
+        run(&scene, "verify run --signers signers").exits(without);
+    }
+}
