@@ -19,6 +19,8 @@ pub(crate) fn command(args: &[&str]) -> Command {
 pub(crate) fn in_workspace(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> Command {
     let mut command = Command::new(program);
     command.current_dir(files::workspace_root()).args(args);
+    // Without it, rustup heeds the `rust-toolchain` files that some dependencies ship.
+    command.envs(option_env!("RUSTUP_TOOLCHAIN").map(|name| ("RUSTUP_TOOLCHAIN", name)));
     forget_own_package(&mut command);
     command
 }
