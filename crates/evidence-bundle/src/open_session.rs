@@ -180,7 +180,7 @@ impl OpenSession {
             return self.rename(NEXT_SIGNER, SIGNER);
         }
         if tail.bytes > 0 {
-            platform::make_folder(&self.aside)?;
+            self.make_aside()?;
             let prefix = format!("{}.", tail.member.replace('/', "."));
             let mut copy = tempfile::Builder::new().prefix(&prefix).tempfile_in(&self.aside)?;
             file.seek(SeekFrom::Start(tail.offset))?;
@@ -202,7 +202,7 @@ impl OpenSession {
         if !stamps.try_exists()? {
             return Ok(());
         }
-        platform::make_folder(&self.aside)?;
+        self.make_aside()?;
         let kept = tempfile::Builder::new().prefix("timestamps.").tempdir_in(&self.aside)?.keep();
         // They are of no use without the checkpoint that they stamp.
         fs::copy(self.folder.join(CHECKPOINT), kept.join(CHECKPOINT))?;
@@ -212,8 +212,13 @@ impl OpenSession {
 
     fn keep_aside(&mut self, path: PathBuf) -> io::Result<()> {
         self.set_aside.push(path);
-        platform::sync_folder(&self.aside)?;
-        platform::sync_folder(platform::parent(&self.aside))
+        platform::sync_folder(&self.aside)
+    }
+
+    fn make_aside(&self) -> io::Result<()> {
+        let absent: Vec<_> = self.aside.ancestors().take_while(|it| !it.exists()).collect();
+        platform::make_folder(&self.aside)?;
+        absent.into_iter().map(platform::parent).try_for_each(platform::sync_folder)
     }
 }
 

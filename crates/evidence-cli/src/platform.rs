@@ -24,6 +24,11 @@ impl Stop {
     }
 }
 
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    // Elsewhere a folder cannot be opened.
+    if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
 #[cfg(unix)]
 mod os {
     use std::os::fd::AsFd;

@@ -97,8 +97,5 @@ fn publish(path: &Path, html: &str, may_replace: bool) -> Result<()> {
     file.write_all(html.as_bytes())?;
     file.as_file().sync_all()?;
     if may_replace { file.persist(path) } else { file.persist_noclobber(path) }?;
-    if cfg!(unix) {
-        std::fs::File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+    Ok(crate::platform::sync_folder(&folder)?)
 }

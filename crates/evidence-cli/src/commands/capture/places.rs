@@ -10,6 +10,7 @@ use etcetera::BaseStrategy;
 use evidence_store::{ErrorKind, Keeper, Store};
 
 use crate::keys::{self, SigningArgs};
+use crate::platform;
 
 fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -125,7 +126,10 @@ fn make_key(path: &Path) -> Result<bool> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let absent: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     builder.recursive(true).create(&folder)?;
+    // Or a power cut could leave the store without its key.
+    absent.iter().filter_map(|made| made.parent()).try_for_each(platform::sync_folder)?;
     // Several first runs may start at once.
     let _alone = File::open(&folder).and_then(|folder| folder.lock().map(|()| folder));
     if is_there() {

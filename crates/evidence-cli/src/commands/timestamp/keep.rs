@@ -1,12 +1,14 @@
 //! Where a new stamp goes.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use evidence_bundle::Contents;
 use evidence_timestamp::Stamp;
+
+use crate::platform::sync_folder;
 
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -53,9 +55,4 @@ pub(super) fn in_bundle(path: &Path, mut contents: Contents, stamp: &Stamp) -> R
     contents.save_over(&file)?;
     fs::set_permissions(&file, permissions).with_context(|| format!("cannot write {path:?}"))?;
     Ok(path.to_owned())
-}
-
-fn sync_folder(folder: &Path) -> io::Result<()> {
-    // Elsewhere a folder cannot be opened.
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
