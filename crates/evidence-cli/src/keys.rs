@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use audit_pack::{ErrorKind, KeyList, PublicKey, SigningKey, SkippedKey};
 use writer_log::{NoteVerifier, Origin};
 use zeroize::Zeroizing;
@@ -122,7 +122,15 @@ pub(crate) fn read_passphrase(file: &Path) -> Result<Zeroizing<Vec<u8>>> {
     let saved = Zeroizing::new(read_small(file)?);
     let line =
         saved.strip_prefix(BOM).unwrap_or(&saved).split(|byte| b"\r\n".contains(byte)).next();
-    Ok(Zeroizing::new(line.unwrap_or_default().to_vec()))
+    let line = line.unwrap_or_default();
+    ensure!(!line.is_empty(), "the first line of {file:?} is empty");
+    // Not refused, since a key may have been made with these very bytes.
+    if str::from_utf8(line).is_err() {
+        output::warn(format_args!(
+            "{file:?} is not UTF-8 text, so it holds another passphrase than the one you would type"
+        ));
+    }
+    Ok(Zeroizing::new(line.to_vec()))
 }
 
 /// What checks the notes of `origin`: OpenSSH public keys, or a note verifier key with its own name.

@@ -18,13 +18,12 @@ pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Undoes what editors, terminals and mail do: a BOM, CRLF, trailing spaces, a last line end added or lost.
+/// Undoes what editors, terminals and mail do: a BOM, CRLF, and space added or lost around the lines.
 /// Signatures are checked on the result, so this cannot make a bad note good.
 pub(crate) fn read_note(path: &Path) -> Result<Vec<u8>> {
     let saved = read_small(path)?;
-    let lines =
-        saved.strip_prefix(BOM).unwrap_or(&saved).trim_ascii_end().split(|&byte| byte == b'\n');
-    Ok(lines.flat_map(|line| line.trim_ascii_end().iter().chain(b"\n")).copied().collect())
+    let lines = saved.strip_prefix(BOM).unwrap_or(&saved).trim_ascii().split(|&byte| byte == b'\n');
+    Ok(lines.flat_map(|line| line.trim_ascii().iter().chain(b"\n")).copied().collect())
 }
 
 pub(crate) fn read_checkpoint(path: &Path) -> Result<CheckpointNote> {

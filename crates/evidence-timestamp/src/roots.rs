@@ -24,8 +24,8 @@ pub struct Roots {
 }
 
 impl Roots {
-    /// Parses one or more certificates in PEM. A byte order mark, CRLF and text around the
-    /// certificates make no difference.
+    /// Parses one or more certificates in PEM. A byte order mark, CRLF, indentation and text
+    /// around the certificates make no difference.
     ///
     /// # Errors
     /// If there is no certificate, one is damaged, or the text is larger than 4 MiB.
@@ -37,10 +37,14 @@ impl Roots {
         }
         // Joining files leaves their byte order marks in the middle.
         let text = String::from_utf8_lossy(pem).replace('\u{feff}', "");
+        let text = text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
         let certificates: Option<Vec<_>> = CertificateDer::pem_slice_iter(text.as_bytes())
             .map(|der| der.ok().filter(|der| Certificate::parse(der).is_some()))
             .collect();
         match certificates.ok_or_else(|| not_roots("a certificate in it is damaged"))? {
+            none if none.is_empty() && pem.contains(&0) => {
+                Err(not_roots("it is DER or UTF-16, and not PEM in UTF-8"))
+            }
             none if none.is_empty() => {
                 Err(not_roots("it has no `-----BEGIN CERTIFICATE-----` line"))
             }

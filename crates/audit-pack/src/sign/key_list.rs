@@ -107,7 +107,12 @@ pub(super) fn parse_lines<T>(
     parse: impl Fn(&str) -> Result<Listed<T>, KeyFault>,
 ) -> Result<(Vec<T>, Vec<SkippedKey>), KeyFault> {
     let (mut kept, mut skipped) = (Vec::new(), Vec::new());
-    for (line, text) in public_key::key_lines(&String::from_utf8_lossy(bytes)) {
+    let text = String::from_utf8_lossy(bytes);
+    // OpenSSH would take all that follows it for a comment. UTF-16 has a message of its own.
+    if text.lines().any(|line| line.trim().contains('\r')) && !text.contains('\0') {
+        return Err(KeyFault::BadLine("a line ends in CR alone; save the file with LF or CRLF"));
+    }
+    for (line, text) in public_key::key_lines(&text) {
         let locate = |fault| KeyFault::OnLine(line, Box::new(public_key::diagnose(text, fault)));
         match parse(text).map_err(locate)? {
             Listed::Ed25519(it) => kept.push(it),

@@ -104,7 +104,8 @@ pub(super) fn diagnose(line: &str, fault: KeyFault) -> KeyFault {
 
 /// The lines that are neither blank nor comments, trimmed, and numbered from 1.
 pub(super) fn key_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    // Joining files leaves their byte order marks in the middle.
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
     (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 

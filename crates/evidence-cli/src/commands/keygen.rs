@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use audit_pack::SigningKey;
 use serde_json::json;
 
@@ -33,7 +33,6 @@ impl Args {
         match &self.passphrase_file {
             Some(file) => {
                 let passphrase = keys::read_passphrase(file)?;
-                ensure!(!passphrase.is_empty(), "the first line of {file:?} is empty");
                 key.write_pair_with_passphrase(&self.path, &*passphrase)?;
             }
             None => key.write_pair(&self.path)?,

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use evidence_session::Writer;
 
 use super::{Entry, Opened, Source, Standing, Visit};
@@ -39,7 +39,12 @@ impl Raw {
 
 impl Source for Raw {
     fn read(&self, _: &Writer, seqs: SeqRange, visit: Visit<'_>) -> Result<()> {
-        let lines = self.lines().with_context(|| format!("cannot read {:?}", self.0))?;
+        let failed = || format!("cannot read {:?}", self.0);
+        let mut lines = self.lines().with_context(failed)?;
+        // As PowerShell's `>` saves it. No word and no credential would be found in it.
+        let start = lines.fill_buf().with_context(failed)?;
+        let is_utf16 = matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        ensure!(!is_utf16, "{:?} is UTF-16; save it as UTF-8", self.0);
         read_lines(&self.0, lines, seqs, visit)
     }
 }

@@ -18,25 +18,6 @@ fn keygen_is_private_and_never_overwrites() {
 }
 
 #[test]
-fn files_saved_on_windows_read_like_clean_ones() {
-    let scene = Scene::signed(2);
-    let resave = |from: &str, to: &str| {
-        scene.write(to, format!("\u{feff}{}", scene.text(from).replace('\n', "\r\n")))
-    };
-    resave("key", "key");
-    resave("key.pub", "key.pub");
-    resave("run/checkpoints/agent.checkpoint", "kept");
-    scene.run("seal run --key key").exits(0);
-    scene.run("verify run --key key.pub --since kept").exits(0);
-    scene.write("pasted", scene.text("kept").replace("\r\n", "  \n"));
-    scene.run("verify run --since pasted").exits(0);
-
-    let utf16: Vec<u8> = scene.text("key.pub").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    scene.write("wide.pub", utf16);
-    scene.run("verify run --key wide.pub").exits(2).says("UTF-16");
-}
-
-#[test]
 fn the_wrong_half_of_a_key_is_named() {
     let scene = Scene::signed(1);
     scene.run("seal run --key key.pub").exits(2).says("public key");

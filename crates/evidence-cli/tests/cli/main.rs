@@ -16,6 +16,7 @@ mod receipts;
 mod record;
 mod reports;
 mod restore;
+mod saved;
 mod scene;
 mod seal;
 mod setup;

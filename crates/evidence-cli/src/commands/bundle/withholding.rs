@@ -66,7 +66,6 @@ impl WithholdArgs {
         }
         for path in &self.withhold_text {
             let text = read_text(path)?;
-            ensure!(!text.trim().is_empty(), "{path:?} has no line to withhold");
             for (number, line) in (1..).zip(text.lines()).filter(|it| !it.1.trim_ascii().is_empty())
             {
                 withholding = withholding.text(line);
@@ -92,12 +91,15 @@ impl Request {
     }
 }
 
-/// A file in another encoding would match nothing, and so leave the secret in.
+/// A line that is misread would match nothing, and so leave the secret in.
 fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
     let text = str::from_utf8(bytes.strip_prefix(BOM).unwrap_or(&bytes)).ok();
     let text = text.filter(|text| !text.contains('\0'));
-    text.map(str::to_owned).with_context(|| format!("{path:?} is not UTF-8 text; save it as that"))
+    let text = text.with_context(|| format!("{path:?} is not UTF-8 text; save it as that"))?;
+    ensure!(!text.trim().is_empty(), "{path:?} is empty");
+    // Joining files leaves their byte order marks in the middle.
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n"))
 }
 
 /// A line for each secret, masked, with the entries that hold it.

@@ -87,7 +87,7 @@ fn a_list_of_texts_reads_as_people_save_it() {
     scene.write("wide", b"A\0c\0m\0e\0");
     bundle("wide").exits(2).says("not UTF-8");
     scene.write("blank", "\n");
-    bundle("blank").exits(2).says("no line to withhold");
+    bundle("blank").exits(2).says("is empty");
 }
 
 #[test]
