@@ -43,3 +43,8 @@ pub(crate) fn copy_tree(from: &Path, to: &Path) -> Result<()> {
         .iter()
         .try_for_each(|path| copy_tree(path, &to.join(path.file_name().unwrap_or_default())))
 }
+
+/// A temporary folder, in memory where the system offers that, since a sync there costs nothing.
+pub(crate) fn scratch_in_memory() -> Result<tempfile::TempDir> {
+    Ok(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?)
+}

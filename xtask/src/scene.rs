@@ -1,5 +1,6 @@
 //! A folder in which the real `evidence` command is run.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -34,11 +35,18 @@ impl Scene<'_> {
         fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// `arguments` are split at spaces. The folder is also the home, so no real agent or store is found.
+    /// `arguments` are split at spaces.
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(self.evidence);
-        command.env_clear().env("HOME", &self.folder);
-        command.current_dir(&self.folder).args(arguments.split_whitespace());
+        let mut command = self.program(self.evidence);
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    /// The folder is also the home, so no real agent or store is found.
+    pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env_clear().env("HOME", &self.folder);
+        command.env("TMPDIR", self.folder.with_file_name(""));
         command
     }
 

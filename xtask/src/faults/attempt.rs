@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +13,11 @@ use super::trace::{self, Call};
 use crate::scene::Scene;
 
 /// A leading `?` marks a call that some architectures lack.
-const CHANGES_THE_DISK: &str = "write,writev,pwrite64,pwritev,ftruncate,fsync,fdatasync,\
+const CHANGES_THE_DISK: &str = "openat,write,writev,pwrite64,pwritev,ftruncate,fsync,fdatasync,\
     ?rename,?renameat,renameat2,?link,linkat,?unlink,unlinkat,?mkdir,mkdirat,?rmdir";
+
+/// A trace does not show what these copy. Where the system seems to lack them, Rust calls `write`.
+const COPIES: &str = "copy_file_range,sendfile,splice";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fault {
@@ -24,8 +27,6 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub(super) const ALL: [Self; 3] = [Self::IoError, Self::DiskFull, Self::Kill];
-
     fn in_strace(self) -> &'static str {
         match self {
             Self::IoError => "error=EIO",
@@ -56,10 +57,22 @@ pub(super) struct Attempt {
     killed: bool,
     pub(super) succeeded: bool,
     pub(super) calls: Vec<Call>,
-    pub(super) stdout: Vec<u8>,
     pub(super) stderr: String,
-    /// The live input that `export` had shown before the command ended.
+    pub(super) told: Told,
+}
+
+/// What the user knew when the command ended.
+pub(super) struct Told {
+    pub(super) stdout: Vec<u8>,
+    /// The live input that had been shown as stored.
     pub(super) acknowledged: String,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LiveInput {
+    pub(super) lines: &'static str,
+    /// What a user who asks is shown as stored so far.
+    pub(super) stored: fn(&Scene<'_>) -> Result<String>,
 }
 
 impl Attempt {
@@ -71,9 +84,13 @@ impl Attempt {
     ) -> Result<Self> {
         let [trace, stdout, stderr] =
             ["trace", "stdout", "stderr"].map(|name| scene.folder.with_file_name(name));
-        let mut strace = Command::new("strace");
-        strace.args(["-qq", "-y", "-s0", "-esignal=none", "-estatus=successful,failed,unfinished"]);
-        strace.arg(format!("-etrace={CHANGES_THE_DISK}")).arg("-o").arg(&trace);
+        let mut strace = scene.program("strace");
+        strace.envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
+        strace.args(["-qq", "-y", "-xx", "-esignal=none", "-estatus=successful,failed,unfinished"]);
+        // What is written is wanted only from the run with no fault. A command that we start is not ours.
+        strace.args([if point.is_some() { "-s0" } else { "-s16777216" }, "--detach-on=execve"]);
+        strace.arg(format!("-etrace={CHANGES_THE_DISK},{COPIES}")).arg("-o").arg(&trace);
+        strace.arg(format!("-einject={COPIES}:error=ENOSYS"));
         match reach {
             Reach::MainThread => &mut strace,
             Reach::EveryThread => strace.arg("-f"),
@@ -82,20 +99,23 @@ impl Attempt {
         if let Some(Point { call, nth, fault }) = &point {
             strace.arg(format!("-einject={call}:{}:when={nth}", fault.in_strace()));
         }
-        strace.arg(scene.evidence).args(scenario.command.split(' ')).current_dir(&scene.folder);
+        strace.arg(scene.evidence).args(scenario.command.split(' '));
         strace.stdin(Stdio::piped()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
 
         let mut child = strace.spawn().context("cannot run strace; is it installed?")?;
-        let acknowledged = feed(scene, &mut child, scenario.live_input, &stderr);
+        let acknowledged =
+            scenario.live_input.map_or(Ok(String::new()), |it| it.feed(scene, &mut child, &stderr));
+        drop(child.stdin.take());
         let status = child.wait()?;
+        let mut calls = trace::parse(&fs::read_to_string(trace)?, &scene.folder);
+        calls.retain(|call| !COPIES.split(',').any(|name| name == call.name));
         Ok(Self {
             point,
             killed: status.code().is_none(),
             succeeded: status.success(),
-            calls: trace::parse(&fs::read_to_string(trace)?, &scene.folder),
-            stdout: fs::read(stdout)?,
+            calls,
             stderr: fs::read_to_string(stderr)?,
-            acknowledged: acknowledged?,
+            told: Told { stdout: fs::read(stdout)?, acknowledged: acknowledged? },
         })
     }
 
@@ -110,30 +130,33 @@ impl Attempt {
     }
 }
 
-/// Sends each line once the one before is stored, so that each has a commit of its own.
-fn feed(scene: &Scene<'_>, child: &mut Child, lines: &str, stderr: &Path) -> Result<String> {
-    let mut input = child.stdin.take().context("the command has no input")?;
-    let mut stored = String::new();
-    let deadline = Instant::now() + Duration::from_secs(60);
-    for line in lines.split_inclusive('\n') {
-        if input.write_all(line.as_bytes()).is_err() {
-            break;
-        }
-        let is_stored = || {
-            let export = scene.run("export run")?.success();
-            anyhow::Ok(export.is_ok_and(|bytes| bytes.ends_with(line.as_bytes())))
-        };
-        loop {
-            std::thread::sleep(Duration::from_millis(40));
-            if child.try_wait()?.is_some() || fs::metadata(stderr)?.len() > 0 {
-                return Ok(stored);
-            }
-            if is_stored()? {
+impl LiveInput {
+    /// Sends each line once the one before is stored, so that each has a commit of its own. It does not
+    /// wait for a last line that has no line end.
+    fn feed(self, scene: &Scene<'_>, child: &mut Child, stderr: &Path) -> Result<String> {
+        let mut input = child.stdin.take().context("the command has no input")?;
+        let mut stored = String::new();
+        for line in self.lines.split_inclusive('\n') {
+            if input.write_all(line.as_bytes()).is_err() || !line.ends_with('\n') {
                 break;
             }
-            ensure!(Instant::now() < deadline, "{line:?} was neither stored nor refused");
+            // Asking costs as much as the command itself, so it is done less and less often.
+            let (start, mut ask_after) = (Instant::now(), Duration::from_millis(70));
+            loop {
+                std::thread::sleep(Duration::from_millis(10));
+                if child.try_wait()?.is_some() || fs::metadata(stderr)?.len() > 0 {
+                    return Ok(stored);
+                }
+                if start.elapsed() > ask_after {
+                    if (self.stored)(scene).is_ok_and(|text| text.ends_with(line)) {
+                        break;
+                    }
+                    ensure!(ask_after.as_secs() < 60, "{line:?} was neither stored nor refused");
+                    ask_after *= 2;
+                }
+            }
+            stored.push_str(line);
         }
-        stored.push_str(line);
+        Ok(stored)
     }
-    Ok(stored)
 }

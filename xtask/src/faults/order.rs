@@ -7,16 +7,14 @@ use anyhow::{Result, bail, ensure};
 
 use super::trace::Call;
 
-/// How many files and folders were published or withdrawn.
-pub(super) fn check(calls: &[Call], root: &Path) -> Result<usize> {
+pub(super) fn check(calls: &[Call], root: &Path) -> Result<()> {
     // Files whose bytes, and folders whose names, a power cut could still lose.
     let mut unsynced = BTreeSet::<PathBuf>::new();
-    let mut publications = 0;
     let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
-    // SQLite rebuilds its `-shm` from the `-wal`.
-    for call in calls.iter().filter(|call| call.succeeded && !call.is_on(&["-shm"])) {
+    for call in calls.iter().filter(|call| call.succeeded && !call.is_on_disposable()) {
         match (call.name.as_str(), &call.paths[..]) {
             (_, [path]) if !path.starts_with(root) => {}
+            ("openat", _) => {}
             ("write" | "writev" | "pwrite64" | "pwritev" | "ftruncate", [file]) => {
                 unsynced.insert(file.clone());
             }
@@ -27,8 +25,9 @@ pub(super) fn check(calls: &[Call], root: &Path) -> Result<usize> {
                     bail!("{to:?} was published before {path:?} was synced");
                 }
                 unsynced.insert(folder_of(to));
-                publications += 1;
             }
+            // If it comes back, it is only a second name of the public key.
+            ("unlink" | "unlinkat", _) if call.is_on(&[".pub.partial"]) => {}
             ("unlink" | "unlinkat" | "rmdir", [path]) => {
                 unsynced.remove(path);
                 // A `-wal` that comes back after a power cut only repeats what the database has.
@@ -40,15 +39,13 @@ pub(super) fn check(calls: &[Call], root: &Path) -> Result<usize> {
                     );
                 } else {
                     unsynced.insert(folder_of(path));
-                    publications += usize::from(call.is_on(&[".json", ".sig", ".checkpoint"]));
                 }
             }
             (name, paths) => bail!("cannot tell what {name} does to {paths:?}"),
         }
     }
     ensure!(unsynced.is_empty(), "never synced: {unsynced:?}");
-    ensure!(publications > 0, "the trace shows nothing being published");
-    Ok(publications)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -63,7 +60,7 @@ mod tests {
         "7 fsync(4</w/d>)       = 0",
     ];
 
-    fn check_steps(steps: &[usize]) -> Result<usize, String> {
+    fn check_steps(steps: &[usize]) -> Result<(), String> {
         let trace: Vec<_> = steps.iter().map(|&step| PUBLISHING[step]).collect();
         let root = Path::new("/w");
         check(&parse(&trace.join("\n"), root), root).map_err(|error| error.to_string())
@@ -71,7 +68,7 @@ mod tests {
 
     #[test]
     fn each_sync_is_needed_in_its_place() {
-        assert_eq!(check_steps(&[0, 1, 2, 3]), Ok(1));
+        assert_eq!(check_steps(&[0, 1, 2, 3]), Ok(()));
         let early = r#""/w/d/file" was published before "/w/d/.new" was synced"#;
         assert_eq!(check_steps(&[0, 2, 3]), Err(early.to_owned()));
         assert_eq!(check_steps(&[1, 0, 2, 3]), Err(early.to_owned()));

@@ -1,6 +1,6 @@
-//! Reads what `strace -y -s0` wrote.
+//! Reads what `strace -y -xx` wrote.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Call {
@@ -9,6 +9,14 @@ pub(super) struct Call {
     pub(super) name: String,
     /// The files that it names, in order and absolute.
     pub(super) paths: Vec<PathBuf>,
+    /// What it wrote, if the trace has that.
+    pub(super) bytes: Vec<u8>,
+    /// The last argument, if that is a number, such as an offset or a size.
+    pub(super) number: Option<usize>,
+    pub(super) creates: bool,
+    pub(super) truncates: bool,
+    /// Whether its file no longer has a name, or never had one.
+    pub(super) is_nameless: bool,
     pub(super) succeeded: bool,
     pub(super) is_injected: bool,
 }
@@ -22,59 +30,111 @@ fn parse_line(line: &str, working_folder: &Path) -> Option<Call> {
     let (thread, name) = head.rsplit_once(' ').unwrap_or(("", head));
     let (arguments, result) = rest.rsplit_once(" = ").unwrap_or((rest, "?"));
 
-    let (mut paths, mut handle) = (Vec::new(), None::<PathBuf>);
+    let as_path = |text| PathBuf::from(String::from_utf8_lossy(&unescape(text)).as_ref());
+    let (mut paths, mut bytes, mut handle) = (Vec::new(), Vec::new(), None::<PathBuf>);
     for argument in arguments.split(", ") {
         let between = |open, close| Some(argument.split_once(open)?.1.rsplit_once(close)?.0);
-        if let Some(name) = between('"', '"').filter(|name| !name.is_empty()) {
-            paths.push(handle.take().as_deref().unwrap_or(working_folder).join(name));
-        } else if let Some(path) = between('<', '>') {
-            paths.extend(handle.replace(path.into()));
+        match (between('"', '"'), between('<', '>')) {
+            (Some(text), _) if name.contains("write") => bytes.extend(unescape(text)),
+            (Some(text), _) => {
+                paths.push(handle.take().as_deref().unwrap_or(working_folder).join(as_path(text)));
+            }
+            (None, Some(text)) if text != "unfinished ..." => {
+                paths.extend(handle.replace(as_path(text)))
+            }
+            _ => {}
         }
     }
     paths.extend(handle);
+    let last = arguments.rsplit(", ").next()?.trim_end().trim_end_matches(')');
     Some(Call {
         thread: thread.trim().parse().ok(),
         name: name.to_owned(),
         paths,
+        bytes,
+        number: last.parse().ok(),
+        creates: arguments.contains("O_CREAT"),
+        truncates: arguments.contains("O_TRUNC"),
+        is_nameless: arguments.contains("(deleted)"),
         succeeded: !result.starts_with(['-', '?']),
         is_injected: result.contains("(INJECTED)"),
     })
 }
 
+fn unescape(text: &str) -> Vec<u8> {
+    let mut parts = text.split("\\x");
+    let plain = parts.next().unwrap_or_default().bytes();
+    plain.chain(parts.filter_map(|hex| u8::from_str_radix(hex, 16).ok())).collect()
+}
+
 impl Call {
+    fn path(&self) -> std::borrow::Cow<'_, str> {
+        self.paths.first().map(|path| path.to_string_lossy()).unwrap_or_default()
+    }
+
     pub(super) fn is_on(&self, suffixes: &[&str]) -> bool {
-        let path = self.paths.first().map(|path| path.to_string_lossy()).unwrap_or_default();
-        suffixes.iter().any(|suffix| path.ends_with(suffix))
+        suffixes.iter().any(|suffix| self.path().ends_with(suffix))
+    }
+
+    /// Whether its file need not outlive a power cut. SQLite rebuilds its `-shm` from the `-wal`.
+    pub(super) fn is_on_disposable(&self) -> bool {
+        self.is_nameless || self.is_on(&["-shm"]) || self.is_on_cache()
+    }
+
+    fn is_on_cache(&self) -> bool {
+        self.path().contains("/evidence/cache")
     }
 }
 
-pub(super) fn most_by_one_thread(calls: &[Call], name: &str) -> usize {
+/// Each call that changes the disk, with how many of its name its thread has made by then.
+pub(super) fn changes(calls: &[Call]) -> BTreeSet<(&str, usize)> {
     let mut counts = BTreeMap::new();
-    for call in calls.iter().filter(|call| call.name == name) {
-        *counts.entry(call.thread).or_insert(0) += 1;
-    }
-    counts.into_values().max().unwrap_or(0)
+    let numbered = calls.iter().filter_map(|call| {
+        let count = counts.entry((call.thread, &call.name)).or_insert(0);
+        *count += 1;
+        (call.name != "openat" || call.creates).then_some((call.name.as_str(), *count))
+    });
+    numbered.collect()
 }
 
-/// Whether every injected error is one that may end in exit 0: a message that could not be shown, or one
-/// of those that SQLite keeps to itself because they cost no data.
+/// Whether every injected error is one that may end in exit 0: a message that could not be shown, a cache
+/// that could not be kept, or one of those that SQLite keeps to itself because they cost no data.
 pub(super) fn only_harmless_calls_failed(calls: &[Call]) -> bool {
     calls.iter().enumerate().filter(|(_, call)| call.is_injected).all(|(index, call)| {
         let (earlier, later) = (&calls[..index], &calls[index + 1..]);
         let is_repeated = later.iter().any(|again| {
             again.succeeded && (&again.name, &again.paths) == (&call.name, &call.paths)
         });
-        let follows_journal_sync = earlier
-            .iter()
-            .rfind(|before| before.thread == call.thread)
-            .is_some_and(|before| before.name == "fsync" && before.is_on(&["-journal", "-wal"]));
+        let mut before =
+            earlier.iter().filter(|it| it.thread == call.thread && it.name != "openat");
+        let before = before.next_back();
+        let follows_journal_sync =
+            before.is_some_and(|it| it.name == "fsync" && it.is_on(&["-journal", "-wal"]));
+        let later_has = |name, suffix| {
+            later.iter().any(|it| it.succeeded && it.name == name && it.is_on(&[suffix]))
+        };
+        let had_nothing_to_sync =
+            earlier.iter().rfind(|it| it.paths == call.paths).is_some_and(|it| it.name == "fsync");
         match call.name.as_str() {
+            _ if call.is_on_cache() => true,
             "write" => call.is_on(&["/stderr"]),
+            // Another thread's call with the same number, or one that SQLite makes again.
+            "openat" => !call.creates || is_repeated,
             // Tidying up once the `-wal` has been copied into the database.
             "unlink" => call.is_on(&["-shm", "-wal"]),
+            // Copying the ledger's `-wal` into it at exit. The `-wal` then stays, with every commit.
+            "pwrite64" | "ftruncate" | "fsync" if call.is_on(&["/ledger.sqlite"]) => {
+                !later_has("unlink", "-wal")
+            }
+            "fsync" if call.is_on(&["/ledger.sqlite-wal"]) => had_nothing_to_sync,
+            // Of the folder of a new `-wal`, which has been copied and synced by the end.
+            "fsync" if follows_journal_sync && call.is_on(&["/evidence"]) => {
+                later_has("fsync", "/ledger.sqlite")
+            }
             // Of a new journal's folder, which we sync again ourselves; or before a long `-wal` is copied,
             // which is tried again after the next commit.
             "fsync" if follows_journal_sync && call.is_on(&["/run", "-wal"]) => is_repeated,
+            "fsync" => before.is_some_and(|it| it.name == "mkdir" && it.is_on_cache()),
             _ => false,
         }
     })

@@ -1,23 +1,30 @@
 //! The commands that are tried, and what must hold after each.
 
+mod bundle;
+mod capture;
+mod erase;
 mod pin;
 mod receipts;
 mod record;
+mod reseal;
 mod seal;
+mod store;
 
 use anyhow::{Result, ensure};
 
-use super::attempt::{Attempt, Reach};
+use super::attempt::{LiveInput, Reach, Told};
 use crate::scene::Scene;
 
-type Check = fn(&Scene<'_>, &Attempt) -> Result<()>;
+type Check = fn(&Scene<'_>, &Told) -> Result<()>;
 
 pub(super) struct Scenario {
     pub(super) name: &'static str,
     pub(super) prepare: fn(&Scene<'_>) -> Result<()>,
     pub(super) command: &'static str,
-    pub(super) live_input: &'static str,
+    pub(super) live_input: Option<LiveInput>,
     pub(super) reaches: &'static [Reach],
+    /// Without `--all`, one point in so many is tried.
+    pub(super) one_in: usize,
     /// After exit 0: all of the work was done.
     pub(super) is_done: Check,
     /// After any other end: nothing acknowledged is lost, nothing half-written passes as whole, and
@@ -25,14 +32,30 @@ pub(super) struct Scenario {
     pub(super) recovers: Check,
 }
 
-pub(super) const SCENARIOS: [Scenario; 12] = [
+/// The first spends the longest waiting.
+pub(super) const SCENARIOS: &[Scenario] = &[
+    capture::COMMAND,
+    capture::FIRST,
+    capture::FURTHER_TURN,
+    capture::AFTER_A_CRASH,
+    capture::CLOSING,
+    capture::REOPENING,
+    capture::NEW_KEY,
+    erase::PIECES_OF_OPEN,
+    erase::PIECES_OF_CLOSED,
+    erase::WHOLE,
+    bundle::FOLDER,
+    bundle::OVER_ITSELF,
     record::LIVE,
     record::GROWN_FILE,
     record::LONG_FILE,
-    record::REOPEN,
     seal::SESSION,
     seal::AFTER_A_CRASH,
     seal::FOLDER_AGAIN,
+    reseal::SECOND,
+    reseal::INTO_THE_ARCHIVE,
+    reseal::ONTO_THE_ARCHIVE,
+    reseal::NEW_KEY,
     pin::WITH_SHARDS,
     receipts::MIGRATE,
     receipts::MIGRATE_BATCH,
@@ -48,8 +71,23 @@ fn signed_session(scene: &Scene<'_>) -> Result<()> {
     scene.feed("record run --seal --key key", EARLIER)?.success().map(drop)
 }
 
+fn is_between(least: &str, kept: &str, most: &str) -> Result<()> {
+    ensure!(kept.starts_with(least), "acknowledged lines are lost: {kept:.200?}");
+    ensure!(most.starts_with(kept), "what is kept was never sent: {kept:.200?}");
+    ensure!(kept.is_empty() || kept.ends_with('\n') || kept == most, "half a line is kept");
+    Ok(())
+}
+
 fn export(scene: &Scene<'_>) -> Result<String> {
     Ok(String::from_utf8(scene.must("export run")?)?)
+}
+
+/// With no run begun there is nothing to export, which is trouble and not failure.
+fn exported_if_any(scene: &Scene<'_>, target: &str) -> Result<String> {
+    match scene.run(&format!("export {target}"))? {
+        ran if ran.code() == Some(2) => Ok(String::new()),
+        ran => Ok(String::from_utf8(ran.success()?)?),
+    }
 }
 
 fn exports(scene: &Scene<'_>, expected: &str) -> Result<()> {

@@ -8,6 +8,7 @@ const RESTORE: &str = "restore nowhere --shards store --request";
 
 pub(super) const WITH_SHARDS: Scenario = Scenario {
     name: "pin with shards",
+    one_in: 1,
     prepare: |scene| {
         signed_session(scene)?;
         scene.write("earlier.json", scene.must("pin run --seq 1 --shards store")?)?;
@@ -15,9 +16,9 @@ pub(super) const WITH_SHARDS: Scenario = Scenario {
     },
     // The first range is saved over its own earlier shard.
     command: "pin run --seq 1 2 --shards store",
-    live_input: "",
+    live_input: None,
     reaches: &[Reach::MainThread],
-    is_done: |scene, attempt| restores(scene, &attempt.stdout),
+    is_done: |scene, told| restores(scene, &told.stdout),
     recovers: |scene, _| {
         scene.must(VERIFY_SIGNED)?;
         let first = scene.must(&format!("{RESTORE} earlier.json"))?;

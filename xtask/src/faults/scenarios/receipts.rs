@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Attempt, Reach, Scenario};
+use super::{Reach, Scenario, Told};
 use crate::files;
 use crate::scene::Scene;
 
@@ -10,15 +10,16 @@ const RECORD: &str = "leanctx-v4-task-receipt-migration.json";
 
 pub(super) const MIGRATE: Scenario = Scenario {
     name: "migrate",
+    one_in: 1,
     prepare: |scene| copy_tasks(scene, 1),
     command: "receipts migrate tasks",
-    live_input: "",
+    live_input: None,
     reaches: &[Reach::EveryThread],
     is_done: all_have_records,
-    recovers: |scene, attempt| {
+    recovers: |scene, told| {
         count_whole_records(scene)?;
         scene.must(MIGRATE.command)?;
-        all_have_records(scene, attempt)
+        all_have_records(scene, told)
     },
 };
 
@@ -31,12 +32,13 @@ pub(super) const MIGRATE_BATCH: Scenario = Scenario {
 
 pub(super) const ROLLBACK: Scenario = Scenario {
     name: "rollback",
+    one_in: 1,
     prepare: |scene| migrated_tasks(scene, 1),
     command: "receipts rollback tasks",
-    live_input: "",
+    live_input: None,
     reaches: &[Reach::EveryThread],
     is_done: none_has_a_record,
-    recovers: |scene, attempt| {
+    recovers: |scene, told| {
         count_whole_records(scene)?;
         // As in lean-ctx, there being no record is an error, also where the first attempt removed it.
         let report = scene.run("receipts rollback tasks --json")?.json()?;
@@ -45,7 +47,7 @@ pub(super) const ROLLBACK: Scenario = Scenario {
                 folder["status"] == "rolled_back" || folder["error"]["kind"] == "no_record";
             ensure!(is_done, "{folder}");
         }
-        none_has_a_record(scene, attempt)
+        none_has_a_record(scene, told)
     },
 };
 
@@ -88,13 +90,13 @@ fn count_whole_records(scene: &Scene<'_>) -> Result<usize> {
     Ok(records)
 }
 
-fn all_have_records(scene: &Scene<'_>, _: &Attempt) -> Result<()> {
+fn all_have_records(scene: &Scene<'_>, _: &Told) -> Result<()> {
     let tasks = files::list(&scene.path("tasks"))?.len();
     ensure!(count_whole_records(scene)? == tasks, "a record is missing");
     Ok(())
 }
 
-fn none_has_a_record(scene: &Scene<'_>, _: &Attempt) -> Result<()> {
+fn none_has_a_record(scene: &Scene<'_>, _: &Told) -> Result<()> {
     ensure!(count_whole_records(scene)? == 0, "a record is left");
     Ok(())
 }

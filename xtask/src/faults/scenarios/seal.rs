@@ -5,34 +5,35 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Attempt, EARLIER, Reach, Scenario, VERIFY_SIGNED, exports};
+use super::{EARLIER, Reach, Scenario, Told, VERIFY_SIGNED, exports};
 use crate::scene::Scene;
 
 const SEAL: &str = "seal run --key key";
 
 pub(super) const SESSION: Scenario = Scenario {
     name: "seal",
+    one_in: 1,
     prepare: |scene| {
         scene.must("keygen key")?;
         scene.feed("record run", EARLIER)?.success().map(drop)
     },
     command: SEAL,
-    live_input: "",
+    live_input: None,
     reaches: &[Reach::MainThread],
     is_done: is_signed_session,
-    recovers: |scene, attempt| {
+    recovers: |scene, told| {
         exports(scene, EARLIER)?;
         if scene.run(VERIFY_SIGNED)?.code() == Some(0) {
-            is_signed_session(scene, attempt)?;
+            is_signed_session(scene, told)?;
         }
         scene.must(SEAL)?;
-        is_signed_session(scene, attempt)
+        is_signed_session(scene, told)
     },
 };
 
 /// The entries are still in the `-wal`.
 pub(super) const AFTER_A_CRASH: Scenario =
-    Scenario { name: "seal after a crash", prepare: kill_a_recorder, ..SESSION };
+    Scenario { name: "seal after a crash", one_in: 2, prepare: kill_a_recorder, ..SESSION };
 
 pub(super) const FOLDER_AGAIN: Scenario = Scenario {
     name: "seal a changed folder",
@@ -57,7 +58,7 @@ pub(super) const FOLDER_AGAIN: Scenario = Scenario {
     ..SESSION
 };
 
-fn is_signed_session(scene: &Scene<'_>, _: &Attempt) -> Result<()> {
+fn is_signed_session(scene: &Scene<'_>, _: &Told) -> Result<()> {
     let verdict = scene.run(&format!("{VERIFY_SIGNED} --json"))?.json()?;
     // The manifest, the log and two checkpoints: no leftover is packed.
     ensure!(verdict["verified"] == true && verdict["files"] == 4, "{verdict}");
