@@ -7,6 +7,7 @@ mod cases;
 mod conformance;
 mod faults;
 mod files;
+mod fuzz;
 mod package;
 mod peers;
 #[cfg(unix)]
@@ -25,8 +26,10 @@ use clap::Parser;
 enum Chore {
     /// Run the conformance cases in fixtures/, or in another folder laid out like it
     Conformance(conformance::Args),
-    /// Fail and kill the command at each write, sync, rename, link and unlink (needs strace)
+    /// Fail the command, kill it and cut its power at each change to the disk (needs strace)
     Faults(faults::Args),
+    /// Fuzz each parser (needs a C++ compiler)
+    Fuzz(fuzz::Args),
     /// Run the benchmarks and print one table
     Bench(bench::Args),
     /// Check that the published originals and our crates read what the other writes
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
     let done = match Chore::parse() {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Faults(args) => faults::run(&args),
+        Chore::Fuzz(args) => fuzz::run(&args),
         Chore::Bench(args) => bench::run(&args),
         Chore::Tidy => tidy::run(),
         Chore::Package => package::run(),

@@ -132,6 +132,13 @@ impl PostgresOptions {
         let settings = Settings::new(url, self.environment.then_some(&variable), self.timeout)?;
         PostgresStore::connect(settings, self.busy_timeout, self.max_connections)
     }
+
+    /// What [`connect`](Self::connect) makes of a URL, without the environment and without connecting.
+    #[cfg(any(fuzzing, test))]
+    #[doc(hidden)]
+    pub fn describe(&self, url: &str) -> Result<String> {
+        Settings::new(url, None, self.timeout).map(|settings| settings.to_string())
+    }
 }
 
 impl Log {
