@@ -84,11 +84,10 @@ fn lists_of_keys_and_of_signers() {
 #[test]
 fn passphrases() {
     let scene = Scene::new();
-    scene.write("notes/first", "text");
-    scene.run("seal notes").exits(0);
     scene.write("saved", "open sesame");
     scene.run("keygen locked --passphrase-file saved").exits(0);
-    let sign = "seal notes --key locked --passphrase-file saved";
+    scene.feed("record run --seal --key locked --passphrase-file saved", "line\n").exits(0);
+    let sign = "seal run --key locked --passphrase-file saved";
     let refused = [(Utf16, "not UTF-8"), (Empty, "empty")];
     check(&scene, sign, "open sesame\n", &[Notepad], &refused);
 }
