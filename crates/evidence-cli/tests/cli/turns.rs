@@ -68,6 +68,25 @@ fn folders_that_a_crash_left_beside_the_archive_are_not_counted_twice() {
 }
 
 #[test]
+fn a_crash_just_after_the_archive_grew_does_not_stop_the_next_turn() {
+    let scene = after_turns(10);
+    let before = scene.read(ARCHIVE);
+    scene.copy("run", "later");
+    scene.run("record later --reopen").exits(0);
+    let grown = scene.read("later/seals/earlier.tar.zst");
+
+    // The last seal alone: no crash loses the beginning.
+    scene.write(ARCHIVE, &grown[before.len()..]);
+    scene.run("record run --reopen").exits(1).says("earlier.tar.zst");
+    scene.write(ARCHIVE, grown);
+    scene.run(VERIFY).exits(1);
+    scene.run(TURN).exits(1);
+    scene.feed("record run --reopen --seal --key key", "more\n").exits(0);
+    let verdict = scene.run(&format!("{VERIFY} --json")).exits(0).json();
+    assert_eq!(verdict["earlier_seals"].as_array().unwrap().len(), 10);
+}
+
+#[test]
 #[ignore = "needs tar and zstd"]
 fn stock_tar_gives_back_every_seal() {
     let scene = after_turns(11);

@@ -93,6 +93,12 @@ pub(crate) struct EarlierSeals {
     leftovers: Vec<SealFiles>,
 }
 
+impl EarlierSeals {
+    pub(crate) fn end_with(&self, seal: &SealFiles) -> bool {
+        seal.is_part_of(self.seals.last().unwrap_or(&SealFiles::default()))
+    }
+}
+
 impl Folder {
     pub(crate) fn current_seal(&self) -> Result<SealFiles> {
         self.read_seal(None, [PACK, SIGNATURE])
@@ -148,10 +154,10 @@ impl Folder {
             .find_map(|seal| Some(seal.name_of(&checkpoint_name(seal.checkpoints.keys().next()?)))))
     }
 
-    /// Adds the `current` seal to the earlier ones. The copy appears whole, and a second attempt after a
-    /// crash finds that copy instead of making another.
+    /// Adds the `current` seal to the earlier ones, and removes its pack. The copy appears whole, and a
+    /// second attempt after a crash finds that copy instead of making another.
     pub(crate) fn keep_seal(&self, current: &SealFiles, earlier: &EarlierSeals) -> Result<()> {
-        let is_kept = current.is_part_of(earlier.seals.last().unwrap_or(&SealFiles::default()));
+        let is_kept = earlier.end_with(current);
         let last = earlier.seals.iter().filter_map(|seal| seal.number).max().unwrap_or(0);
         let next = last.checked_add(1).ok_or_else(|| {
             Error::at(ErrorKind::InvalidInput, self.shown(), "has no number left for another seal")
@@ -171,6 +177,8 @@ impl Folder {
             }
             self.publish(ARCHIVE, &bytes)?;
         }
+        // Before the folders that it lists.
+        self.remove_pack()?;
         archived.iter().chain(&earlier.leftovers).try_for_each(|seal| self.remove_seal_folder(seal))
     }
 
@@ -179,8 +187,7 @@ impl Folder {
         self.remove(PACK).and_then(|()| self.remove(SIGNATURE))
     }
 
-    pub(crate) fn remove_seal(&self, current: &SealFiles) -> Result<()> {
-        self.remove_pack()?;
+    pub(crate) fn remove_checkpoints(&self, current: &SealFiles) -> Result<()> {
         current.checkpoints.keys().try_for_each(|writer| self.remove(&checkpoint_name(writer)))
     }
 

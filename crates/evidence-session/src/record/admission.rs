@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use writer_log::Checkpoint;
 
 use super::RecordOptions;
+use crate::FindingKind;
 use crate::error::{Error, ErrorKind, Result};
-use crate::folder::{Folder, LOG, Lock, MANIFEST, PACK, Status};
-use crate::verify::{self, CheckedLog, Purpose, VerifyOptions};
+use crate::folder::{ARCHIVE, Folder, LOG, Lock, MANIFEST, PACK, Status};
+use crate::verify::{self, CheckedLog, Purpose, VerifyOptions, history};
 
 /// Several recorders may reopen a session at once, and all but one find it open on a later round.
 const REOPENING_TOGETHER: Duration = Duration::from_secs(3);
@@ -69,9 +70,19 @@ pub(super) fn inspect(folder: &Folder, options: &RecordOptions) -> Result<Option
     if !sealed || trusted.is_some() {
         return Ok(trusted);
     }
-    let (verdict, checked) = verify::examine(folder, &VerifyOptions::new(), Purpose::Changing)?;
+    let (mut verdict, checked) = verify::examine(folder, &VerifyOptions::new(), Purpose::Changing)?;
+    if checked.as_ref().is_some_and(is_already_archived) {
+        verdict.findings.retain(|finding| {
+            (finding.kind(), finding.path()) != (FindingKind::Mismatch, Some(ARCHIVE.as_ref()))
+        });
+    }
     Error::refuse_if_any(verdict.findings, folder.shown())?;
     checked.map(Some).ok_or_else(|| folder.not_a_session())
+}
+
+/// Whether a crash came after the seal was added to the archive, which its pack lists as it was before.
+fn is_already_archived(CheckedLog { current, earlier, .. }: &CheckedLog) -> bool {
+    earlier.end_with(current) && history::findings([current], earlier).is_empty()
 }
 
 /// Reopens what [`inspect`] found sealed, under the same lock, and gives that seal's checkpoints.
@@ -82,7 +93,7 @@ pub(super) fn make_writable(
     folder.unshare_log()?;
     let Some(CheckedLog { current, earlier, notes, .. }) = sealed else { return Ok(Vec::new()) };
     folder.keep_seal(&current, &earlier)?;
-    folder.remove_seal(&current)?;
+    folder.remove_checkpoints(&current)?;
     let mut manifest = folder.session_manifest()?;
     manifest.status = Status::Active;
     folder.write_manifest(&manifest)?;

@@ -74,8 +74,9 @@ impl Closed {
             && history::findings([&self.current], &self.earlier).is_empty()
         {
             folder.keep_seal(&self.current, &self.earlier)?;
+        } else {
+            folder.remove_pack()?;
         }
-        folder.remove_pack()?;
         folder.make_folder(CHECKPOINTS)?;
         for (writer, checkpoint) in &self.checked.computed {
             folder.publish(&checkpoint_name(writer), note(checkpoint, key)?.as_str().as_bytes())?;
