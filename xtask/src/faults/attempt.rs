@@ -87,9 +87,11 @@ impl Attempt {
         let mut strace = scene.program("strace");
         strace.envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
         strace.args(["-qq", "-y", "-xx", "-esignal=none", "-estatus=successful,failed,unfinished"]);
-        // What is written is wanted only from the run with no fault. A command that we start is not ours.
-        strace.args([if point.is_some() { "-s0" } else { "-s16777216" }, "--detach-on=execve"]);
-        strace.arg(format!("-etrace={CHANGES_THE_DISK},{COPIES}")).arg("-o").arg(&trace);
+        // What is written, and where, is wanted only from the run with no fault.
+        let (bytes, seeks) = if point.is_some() { ("-s0", "") } else { ("-s16777216", ",lseek") };
+        strace.arg(bytes).arg(format!("-etrace={CHANGES_THE_DISK},{COPIES}{seeks}"));
+        // A command that we start is not ours.
+        strace.args(["--detach-on=execve", "-o"]).arg(&trace);
         strace.arg(format!("-einject={COPIES}:error=ENOSYS"));
         match reach {
             Reach::MainThread => &mut strace,

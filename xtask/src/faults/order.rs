@@ -14,7 +14,7 @@ pub(super) fn check(calls: &[Call], root: &Path) -> Result<()> {
     for call in calls.iter().filter(|call| call.succeeded && !call.is_on_disposable()) {
         match (call.name.as_str(), &call.paths[..]) {
             (_, [path]) if !path.starts_with(root) => {}
-            ("openat", _) => {}
+            ("openat" | "lseek", _) => {}
             ("write" | "writev" | "pwrite64" | "pwritev" | "ftruncate", [file]) => {
                 unsynced.insert(file.clone());
             }

@@ -19,6 +19,8 @@ pub(super) struct History {
     /// As before the run, with the files that it is going to make still empty and nameless.
     before: Disk,
     steps: Vec<Step>,
+    /// Where the next `write` goes, after a seek. Any other is taken to append.
+    cursors: BTreeMap<Inode, usize>,
 }
 
 struct Step {
@@ -37,8 +39,10 @@ pub(super) struct Cut {
 impl History {
     /// `after` is what the run really left, which the trace must explain to the last byte.
     pub(super) fn new(before: &Disk, calls: &[Call], root: &Path, after: &Tree) -> Result<Self> {
-        let (mut history, mut now) =
-            (Self { before: before.clone(), steps: vec![] }, before.clone());
+        let (mut history, mut now) = (
+            Self { before: before.clone(), steps: vec![], cursors: BTreeMap::new() },
+            before.clone(),
+        );
         for (index, call) in calls.iter().enumerate() {
             let paths: Result<Vec<_>, _> =
                 call.paths.iter().map(|it| it.strip_prefix(root)).collect();
@@ -68,16 +72,23 @@ impl History {
                 own.for_each(|step| step.synced_at = step.synced_at.or(Some(index)));
                 return Ok(());
             }
-            ("openat", &[path]) => match now.find(path) {
-                None if call.creates => self.create(now, path, Node::File(Vec::new())),
-                Some(file) if call.truncates => Change::Resize { file, size: 0 },
-                _ => return Ok(()),
-            },
+            ("lseek", &[path]) => {
+                self.cursors.insert(find(path)?, number()?);
+                return Ok(());
+            }
+            ("openat", &[path]) => {
+                match now.find(path).inspect(|file| _ = self.cursors.remove(file)) {
+                    None if call.creates => self.create(now, path, Node::File(Vec::new())),
+                    Some(file) if call.truncates => Change::Resize { file, size: 0 },
+                    _ => return Ok(()),
+                }
+            }
             ("mkdir" | "mkdirat", &[path]) => self.create(now, path, Node::Folder(BTreeMap::new())),
-            // Taken to append. If one did not, the trace would not explain the file.
             ("write" | "writev", &[path]) => {
                 let file = find(path)?;
-                Change::Write { file, offset: now.size(file), bytes }
+                let offset = self.cursors.get(&file).copied().unwrap_or(now.size(file));
+                self.cursors.entry(file).and_modify(|cursor| *cursor += bytes.len());
+                Change::Write { file, offset, bytes }
             }
             ("pwrite64" | "pwritev", &[path]) => {
                 Change::Write { file: find(path)?, offset: number()?, bytes }

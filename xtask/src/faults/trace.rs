@@ -11,7 +11,7 @@ pub(super) struct Call {
     pub(super) paths: Vec<PathBuf>,
     /// What it wrote, if the trace has that.
     pub(super) bytes: Vec<u8>,
-    /// The last argument, if that is a number, such as an offset or a size.
+    /// The last argument, if that is a number, such as an offset or a size. For `lseek`, its result.
     pub(super) number: Option<usize>,
     pub(super) creates: bool,
     pub(super) truncates: bool,
@@ -52,7 +52,7 @@ fn parse_line(line: &str, working_folder: &Path) -> Option<Call> {
         name: name.to_owned(),
         paths,
         bytes,
-        number: last.parse().ok(),
+        number: if name == "lseek" { result } else { last }.parse().ok(),
         creates: arguments.contains("O_CREAT"),
         truncates: arguments.contains("O_TRUNC"),
         is_nameless: arguments.contains("(deleted)"),
@@ -92,7 +92,8 @@ pub(super) fn changes(calls: &[Call]) -> BTreeSet<(&str, usize)> {
     let numbered = calls.iter().filter_map(|call| {
         let count = counts.entry((call.thread, &call.name)).or_insert(0);
         *count += 1;
-        (call.name != "openat" || call.creates).then_some((call.name.as_str(), *count))
+        (call.creates || !["openat", "lseek"].contains(&&*call.name))
+            .then_some((call.name.as_str(), *count))
     });
     numbered.collect()
 }

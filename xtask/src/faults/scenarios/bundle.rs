@@ -33,6 +33,19 @@ pub(super) const OVER_ITSELF: Scenario = Scenario {
     ..FOLDER
 };
 
+pub(super) const PAGE: Scenario = Scenario {
+    name: "page",
+    command: "page run --key key --output run.html",
+    is_done: |scene, _| scene.must("verify run.html --strict --key key.pub").map(drop),
+    recovers: |scene, told| {
+        if !scene.path("run.html").exists() {
+            scene.must(PAGE.command)?;
+        }
+        (PAGE.is_done)(scene, told)
+    },
+    ..FOLDER
+};
+
 fn has_everything(scene: &Scene<'_>) -> Result<()> {
     scene.must("verify run.evidence --strict --key key.pub")?;
     ensure!(scene.must("export run.evidence")? == EARLIER.as_bytes(), "it holds other entries");

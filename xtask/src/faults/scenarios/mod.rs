@@ -46,6 +46,7 @@ pub(super) const SCENARIOS: &[Scenario] = &[
     erase::WHOLE,
     bundle::FOLDER,
     bundle::OVER_ITSELF,
+    bundle::PAGE,
     record::LIVE,
     record::GROWN_FILE,
     record::LONG_FILE,

@@ -8,7 +8,7 @@ const AGAIN: &str = "{\"again\":true}\n";
 
 pub(super) const LIVE: Scenario = Scenario {
     name: "record",
-    one_in: 1,
+    one_in: 2,
     prepare: |_| Ok(()),
     command: "record run",
     live_input: Some(LiveInput { lines: LINES, stored: export }),

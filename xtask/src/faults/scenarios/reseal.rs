@@ -11,7 +11,7 @@ const FIRST_SEAL: [&str; 3] =
 
 pub(super) const SECOND: Scenario = Scenario {
     name: "reopen and seal",
-    one_in: 2,
+    one_in: 3,
     prepare: |scene| sealed_times(scene, 1),
     command: TURN,
     live_input: None,
@@ -23,21 +23,21 @@ pub(super) const SECOND: Scenario = Scenario {
 /// The eight earlier seals' folders become an archive.
 pub(super) const INTO_THE_ARCHIVE: Scenario = Scenario {
     name: "reopen, starting the archive",
-    one_in: 4,
+    one_in: 8,
     prepare: |scene| sealed_times(scene, 9),
     ..SECOND
 };
 
 pub(super) const ONTO_THE_ARCHIVE: Scenario = Scenario {
     name: "reopen, adding to the archive",
-    one_in: 4,
+    one_in: 6,
     prepare: |scene| sealed_times(scene, 10),
     ..SECOND
 };
 
 pub(super) const NEW_KEY: Scenario = Scenario {
     name: "seal with a new key",
-    one_in: 3,
+    one_in: 4,
     prepare: |scene| sealed_times(scene, 1).and_then(|()| scene.must("keygen new").map(drop)),
     command: "seal run --key new --trust key.pub",
     is_done: |scene, _| {

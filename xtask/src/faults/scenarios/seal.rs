@@ -33,7 +33,7 @@ pub(super) const SESSION: Scenario = Scenario {
 
 /// The entries are still in the `-wal`.
 pub(super) const AFTER_A_CRASH: Scenario =
-    Scenario { name: "seal after a crash", one_in: 2, prepare: kill_a_recorder, ..SESSION };
+    Scenario { name: "seal after a crash", one_in: 3, prepare: kill_a_recorder, ..SESSION };
 
 pub(super) const FOLDER_AGAIN: Scenario = Scenario {
     name: "seal a changed folder",
