@@ -33,8 +33,8 @@ impl<const COUNT: usize> Marks<COUNT> {
 }
 
 static ADDS_TEXT: LazyLock<Marks<2>> = LazyLock::new(|| Marks::new(["elta\"", "_chunk\""]));
-static IS_BOUNDARY: LazyLock<Marks<2>> =
-    LazyLock::new(|| Marks::new(["_block_stop\"", "_start\""]));
+static IS_BOUNDARY: LazyLock<Marks<3>> =
+    LazyLock::new(|| Marks::new(["_block_stop\"", "_start\"", "\"tool_use\""]));
 static IS_UPDATE: LazyLock<Marks<3>> =
     LazyLock::new(|| Marks::new(["elta\"", "_update\"", "updated\""]));
 
@@ -63,6 +63,8 @@ pub(crate) fn read(record: &[u8], is_streaming: bool) -> Option<Delta> {
             | b"messageId"
             | b"message_id"
             | b"parent_tool_use_id"
+            | b"sessionId"
+            | b"threadId"
             | b"call_id"
             | b"toolCallId" => message.write(bytes),
             b"type" | b"method" | b"sessionUpdate"

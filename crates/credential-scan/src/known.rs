@@ -23,7 +23,7 @@ const MAX_SHARERS: usize = 8;
 /// Looks for given secrets in every spelling.
 ///
 /// A detected secret that is shorter than 8 bytes or a plain word, as in `PASSWORD=postgres`, is not
-/// looked for. One made with [`Secret::text`] always is.
+/// looked for by itself. One made with [`Secret::text`] always is.
 pub struct KnownSecrets {
     spellings: Vec<Spelling>,
     /// Short parts of the spellings. A match is then followed both ways for as long as it agrees.
@@ -50,12 +50,13 @@ impl KnownSecrets {
         let (mut seen, mut spellings) = (HashSet::new(), Vec::new());
         let mut places = HashMap::<Vec<u8>, Vec<_>>::new();
         for secret in secrets {
-            if secret.value().is_empty() || secret.needs_label() || !seen.insert(secret.clone()) {
+            let lacks_label = secret.needs_label() && secret.label().is_empty();
+            if secret.value().is_empty() || lacks_label || !seen.insert(secret.clone()) {
                 continue;
             } else if seen.len() > Self::MAX {
                 return Err(Error::TooMany);
             }
-            let is_random = secret.is_random();
+            let is_random = secret.is_random() && !secret.needs_label();
             for (bytes, is_plain) in spell(&secret) {
                 let mut anchor = |range: Range<usize>, most: usize| {
                     let sharers = places.entry(bytes[range.clone()].to_vec()).or_default();
@@ -124,11 +125,15 @@ impl KnownSecrets {
                     && back == offset
                     && range.len() >= head_bytes(&spelling.bytes)
                     && text.get(range.end) == Some(&b'"');
-                if range.len() == spelling.bytes.len()
-                    || is_cut_off
+                // After a label, `pass` is no part of `password`.
+                let label = spelling.secret.label().len();
+                let is_whole = range.len() == spelling.bytes.len()
+                    && !(label > 0 && text.get(range.end).is_some_and(u8::is_ascii_alphanumeric));
+                if is_whole
+                    || is_cut_off && range.len() > label
                     || spelling.is_random && tells_something(&text[range.clone()])
                 {
-                    hits.push((spelling.secret.clone(), range));
+                    hits.push((spelling.secret.clone(), range.start + label..range.end));
                 }
             }
         }
@@ -160,6 +165,9 @@ fn tells_something(stretch: &[u8]) -> bool {
 /// Each way to write the value, and whether it is the value itself and not an encoding. Escapes are
 /// undone in the text instead, since there are too many ways to choose them.
 fn spell(secret: &Secret) -> Vec<(Vec<u8>, bool)> {
+    if secret.needs_label() {
+        return vec![([secret.label(), secret.value()].concat(), true)];
+    }
     let mut plain: Vec<_> = if secret.kind() == PRIVATE_KEY {
         body_lines(secret.value()).map(<[u8]>::to_vec).collect()
     } else {

@@ -11,19 +11,36 @@ struct Inner {
     value: Box<[u8]>,
     /// The start that all of a vendor's tokens share.
     public_prefix: &'static str,
+    /// What stood before a value that is a secret only there.
+    label: Box<[u8]>,
     is_given: bool,
+}
+
+impl Inner {
+    fn new(kind: &str, value: &[u8]) -> Self {
+        let (kind, value, label) = (kind.into(), value.into(), Box::default());
+        Self { kind, value, public_prefix: "", label, is_given: false }
+    }
 }
 
 impl Secret {
     /// A value that the caller knows to be secret. Its kind is `text`.
     pub fn text(value: impl AsRef<[u8]>) -> Self {
-        let value = value.as_ref().into();
-        Self(Arc::new(Inner { kind: "text".into(), value, public_prefix: "", is_given: true }))
+        Self(Arc::new(Inner { is_given: true, ..Inner::new("text", value.as_ref()) }))
     }
 
     pub(crate) fn detected(kind: &str, public_prefix: &'static str, value: &[u8]) -> Self {
-        let (kind, value) = (kind.into(), value.into());
-        Self(Arc::new(Inner { kind, value, public_prefix, is_given: false }))
+        Self(Arc::new(Inner { public_prefix, ..Inner::new(kind, value) }))
+    }
+
+    /// A value that is recognised by what follows it, which a snapshot of a message may still lack.
+    pub(crate) fn after(label: &[u8], kind: &str, value: &[u8]) -> Self {
+        let label = if is_short_or_a_word(value) { label } else { &[] }.into();
+        Self(Arc::new(Inner { label, ..Inner::new(kind, value) }))
+    }
+
+    pub(crate) fn label(&self) -> &[u8] {
+        &self.0.label
     }
 
     /// What it is, such as `github-token` or `password`.
@@ -39,11 +56,7 @@ impl Secret {
     /// A detected value that is short or a plain word is a secret only beside its label. Anywhere
     /// else it is most likely just that word, and hiding it there would give it away.
     pub(crate) fn needs_label(&self) -> bool {
-        let value = self.value();
-        let is_word = value.len() <= 12
-            && value.first().is_some_and(u8::is_ascii_alphabetic)
-            && value[1..].iter().all(u8::is_ascii_lowercase);
-        !self.0.is_given && (value.len() < 8 || is_word)
+        !self.0.is_given && is_short_or_a_word(self.value())
     }
 
     /// Whether a part of it is worth hiding too. A part of a path or a sentence is not.
@@ -54,6 +67,13 @@ impl Secret {
         };
         self.value().iter().all(fits) && looks_random(self.value())
     }
+}
+
+fn is_short_or_a_word(value: &[u8]) -> bool {
+    value.len() < 8
+        || value.len() <= 12
+            && value[0].is_ascii_alphabetic()
+            && value[1..].iter().all(u8::is_ascii_lowercase)
 }
 
 /// Letters with digits, or letters that change case far more often than in a name.

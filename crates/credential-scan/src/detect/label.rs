@@ -40,6 +40,17 @@ pub(super) struct Label<'a> {
     pub(super) kind: &'static str,
 }
 
+/// The start of the name that has come as far as `from`.
+fn start(text: &[u8], from: usize) -> usize {
+    let mut start = from;
+    while start > from.saturating_sub(64)
+        && (b"_-".contains(&text[start - 1]) || !value::ends_at_word_boundary(&text[..start]))
+    {
+        start -= 1;
+    }
+    start
+}
+
 /// The end of the name that goes on at `from`.
 pub(super) fn end(text: &[u8], from: usize) -> usize {
     from + text[from..].iter().take(40).take_while(|&&it| value::is_name_byte(it)).count()
@@ -48,18 +59,18 @@ pub(super) fn end(text: &[u8], from: usize) -> usize {
 impl<'a> Label<'a> {
     /// The label that ends with `word`.
     pub(super) fn ending_with(text: &'a [u8], word: Range<usize>) -> Option<Self> {
-        let mut start = word.start;
-        while start > word.start.saturating_sub(64)
-            && (b"_-".contains(&text[start - 1]) || !value::ends_at_word_boundary(&text[..start]))
-        {
-            start -= 1;
-        }
+        let start = start(text, word.start);
+        let (before, name) = (&text[..start], &text[start..word.end]);
         // `${PASSWORD:?unset}` uses a variable, and does not set it.
-        if text[..start].ends_with(b"${") {
+        if before.ends_with(b"${") || before.ends_with(b"/") && name == b"passwd" {
             return None;
         }
-        let name = &text[start..word.end];
-        let (class, kind) = classify(name)?;
+        // Prose has `API key`.
+        let with_word_before = || {
+            let before = before.strip_suffix(b" ").filter(|_| name.eq_ignore_ascii_case(b"key"))?;
+            classify(&text[self::start(text, before.len())..word.end])
+        };
+        let (class, kind) = classify(name).or_else(with_word_before)?;
         Some(Self { name, class, kind })
     }
 
@@ -75,7 +86,7 @@ impl<'a> Label<'a> {
 
 fn classify(name: &[u8]) -> Option<(Class, &'static str)> {
     let words = name.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
-    let words = words.flat_map(|words| words.split(|it| b"_-".contains(it)));
+    let words = words.flat_map(|words| words.split(|it| b"_- ".contains(it)));
     let mut words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let qualifiers = "prod production staging dev test live old new base value";
     words.pop_if(|word| is_any_of(word, qualifiers) || word.iter().all(u8::is_ascii_digit));
@@ -89,7 +100,9 @@ fn classify(name: &[u8]) -> Option<(Class, &'static str)> {
     let of_keys = "api secret access private auth signing encryption master license account app \
                    client service subscription role";
     let not_secret = "page next continuation pagination cursor progress cancel cancellation sync \
-                      resume public publishable pub cache gpg idempotency partition";
+                      resume public publishable pub cache gpg idempotency partition forgot \
+                      change has show hide require";
+    let of_other_facts = "id ids hash digest sha sha256 name arn path file dir url uri ref version";
     let is_short_password =
         is_any_of(&last, "pass pwd") && is_any_of(before, of_accounts) || name == b"Pwd";
     Some(if is_any_of(before, not_secret) {
@@ -112,6 +125,10 @@ fn classify(name: &[u8]) -> Option<(Class, &'static str)> {
         (Class::Doubtful, "api-key")
     } else if last == b"authorization" {
         (Class::Authorization, "authorization")
+    } else if is_upper_case && !is_any_of(&last, of_other_facts) {
+        // Like `DB_PASSWORD_READER`.
+        let kinds = [("PASSWORD_", "password"), ("SECRET_", "secret"), ("API_KEY", "api-key")];
+        (Class::Doubtful, kinds.into_iter().find(|(word, _)| value::contains(name, word))?.1)
     } else {
         return None;
     })

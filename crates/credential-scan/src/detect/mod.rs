@@ -4,8 +4,10 @@
 //! around that word. The rules read JSON's escapes in place, so most lines are never decoded.
 
 mod assignment;
+mod joint;
 mod label;
 mod private_key;
+mod url;
 mod value;
 mod vendors;
 
@@ -165,7 +167,7 @@ impl BuiltIn {
             let hit = match rule {
                 Rule::Label => assignment::after_label(text, word.range()),
                 Rule::Bearer => assignment::after_bearer(text, word.end()),
-                Rule::Url => assignment::in_url(text, word.end()),
+                Rule::Url => url::credential(text, word.end()),
                 Rule::Vendor(at) => VENDORS[at].token(text, word.start(), &self.tails[at]),
                 Rule::KeyBlock => {
                     covered = block.read_header(text, word.range(), &mut hits);

@@ -12,9 +12,9 @@ use crate::escapes::Hit;
 pub(crate) const PRIVATE_KEY: &str = "private-key";
 /// Only the last line of a body is shorter.
 const LINE_BYTES: usize = 40;
-/// How far the first line may be from the header, which leaves room for an encrypted key's fields.
-const REACH_OF_HEADER: usize = 160;
-const REACH_OF_LINE: usize = 48;
+/// How far a line may be from the one before. That leaves room for an encrypted key's fields, and for
+/// the path or time that `grep` or a log puts before each line.
+const REACH: usize = 200;
 
 /// How much further the next line of a key may be. A block can go on in the next record.
 #[derive(Debug, Clone, Copy, Default)]
@@ -39,7 +39,7 @@ impl KeyBlock {
         else {
             return words.end;
         };
-        *self = Self { reach: if is_header { REACH_OF_HEADER } else { 0 }, has_body: false };
+        *self = Self { reach: if is_header { REACH } else { 0 }, has_body: false };
         self.read_on(text, text.len() - rest.len(), hits).max(words.end)
     }
 
@@ -57,10 +57,7 @@ impl KeyBlock {
                 self.reach = 0;
                 break;
             }
-            *self = Self {
-                reach: if line.len() < LINE_BYTES { 0 } else { REACH_OF_LINE },
-                has_body: true,
-            };
+            *self = Self { reach: if line.len() < LINE_BYTES { 0 } else { REACH }, has_body: true };
             match parts.last_mut() {
                 // A quote between two lines belongs to the JSON around them, and must stay.
                 Some(part) if !text[at..line.start].contains(&b'"') => part.end = line.end,
@@ -78,11 +75,20 @@ impl KeyBlock {
     fn is_line(self, text: &[u8], run: &Range<usize>) -> bool {
         let (line, after) = (&text[run.clone()], &text[run.end..]);
         let footer = after.iter().take(24).position(|&it| it == b'-').map(|at| &after[at..]);
-        let is_last = line.ends_with(b"=")
-            || after.trim_ascii_start().is_empty()
-            || footer.is_some_and(|footer| footer.starts_with(b"-----END"));
+        // A path, a commit or a word has hardly any.
+        let capitals = line.iter().filter(|it| it.is_ascii_uppercase()).count();
+        let is_full = line.len() >= LINE_BYTES && capitals >= line.len() / 8;
+        let escape = value::backslashes(after);
+        let ends_line = matches!(
+            (escape, after.get(escape)),
+            (0, Some(b'\n' | b'\r')) | (1.., Some(b'n' | b'r'))
+        );
+        let is_last = after.trim_ascii_start().is_empty()
+            || footer.is_some_and(|footer| footer.starts_with(b"-----END"))
+            || capitals > 0 && line.ends_with(b"=")
+            || capitals > 0 && ends_line && value::contains(after, "-----END");
         let is_line_number = line.iter().all(u8::is_ascii_digit);
-        !is_line_number && (line.len() >= LINE_BYTES || self.has_body && is_last && line.len() >= 4)
+        !is_line_number && (is_full || self.has_body && is_last && line.len() >= 4)
     }
 }
 

@@ -108,6 +108,10 @@ pub(super) fn is_any_of(text: &[u8], words: &str) -> bool {
     words.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+pub(super) fn speaks_of_a_credential(name: &[u8]) -> bool {
+    ["pass", "pw", "secret", "token", "key"].iter().any(|word| contains(name, word))
+}
+
 /// As a password manager makes them, so that a bracket or a comma in it is no sign of code.
 pub(super) fn is_generated(value: &[u8]) -> bool {
     let classes = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
@@ -125,13 +129,16 @@ pub(super) fn is_blanked(value: &[u8]) -> bool {
 pub(super) fn is_stand_in(value: &[u8]) -> bool {
     let is_words =
         |text: &[u8]| text.iter().all(|&it| it.is_ascii_alphabetic() || b"_- ".contains(&it));
-    let is_reference = match value {
+    // A script that writes a script escapes the dollar.
+    let is_reference = match &value[backslashes(value)..] {
+        [b'.', b'*' | b'+', ..] => !is_generated(value),
         [] | [b'<' | b'%', .., b'>' | b'%'] => true,
         [b'{' | b'[' | b'(', ..] => !is_generated(value),
         [b'$', b'0'..=b'9' | b'@' | b'*'] | [b'#', b'{', ..] | [b'%', b'(', ..] => true,
         [b'$', name @ ..] => {
             let is_upper = |&it: &u8| is_name_byte(it) && !it.is_ascii_lowercase();
-            is_words(name) || name.iter().all(is_upper) || name.starts_with(b"env:")
+            let is_variable = name.contains(&b'_') && speaks_of_a_credential(name);
+            is_words(name) || name.iter().all(is_upper) || is_variable || name.starts_with(b"env:")
         }
         [b'<' | b':' | b'@' | b'&' | b'*' | b'!', name @ ..] => is_words(name),
         [b'/' | b'~', ..] | [b'.', b'/' | b'.', ..] => {

@@ -42,6 +42,18 @@ const SHARED_SECRET: DOT11_ALGORITHM = DOT11_ALGO_80211;
 let secret = ed25519_dalek::SigningKey::from(seed);
 password = base64.b16encode(random[8:])
 rpassword = "7.5"
+password = config.db2.password
+PASSWORD=settings.DB_PASSWORD API_TOKEN=process.env.CI
+PASSWORD=$db_pass1 PASSWORD=\$DB_PASS MAX_TOKEN=100000000
+sed 's/PASSWORD=.*/gone/' .env
+"parse-passwd": "^1.0.0", "@octokit/auth-token": "^14.0.0-beta1"
+/etc/passwd:1:root:x:0:0
+{"changePassword": "Update", "password": "must not be blank"}
+fields = ["password", "email2", "api_key", "4f7d5d9c0a1b2c3d4e5f60718293a4b5c6d7e8f9"]
+hash the password Argon2Hasher gives, and set DB_PASSWORD before you start
+<label for="password">Password1</label> <input type="password" value={value1}>
+SECRET_KEY_ID=A1b2C3d4E5f6G7h8I9j0K1l2 PASSWORD_HASH=A1b2C3d4E5f6G7h8I9j0K1l2
+docker://image:tag@sha256:9f3c http://[::1]:5173/Web2App/@vite/client http://host:PORT/@vite
 password: string
 password: Option<Zeroizing<Vec<u8>>>,
 if password == "hunter" or token != other1:

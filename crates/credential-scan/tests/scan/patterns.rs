@@ -102,6 +102,15 @@ fn labelled_passwords() {
         "DB_PASSWORD_PROD=#",
         "const PASSWORD: &str = \"#\";",
         "The password: #.",
+        "DB_PASSWORD\t=\t#",
+        "SECRET_PASSWORD = b\"#\"",
+        "DB_\u{1b}[01;31m\u{1b}[KPASSWORD\u{1b}[m\u{1b}[K=#",
+        "\u{1b}[34;1m\"password\"\u{1b}[0m: \u{1b}[0;32m\"#\"\u{1b}[0m",
+        "**Password:** #",
+        "**Password**: `#`",
+        "- name: DB_PASSWORD\r\n  value: #\r\n",
+        "{\"name\": \"DB_PASSWORD\", \"value\": \"#\"}",
+        "<add key=\"DbPassword\" value=\"#\"/>",
     ] {
         for value in ["hunter2", "c0rrect-h0rse!", "Zx9$k/2+q@7=", "Grüße42x", &random(30)] {
             check("password", context, value);
@@ -116,7 +125,20 @@ fn labelled_passwords() {
     check("password", "DB_PASSWORD=\"#\"\n", "say\\\"what9");
     check("password", "DB_PASSWORD=#\n", "$ecret9Word");
     check("password", "DB_PASSWORD=#\n", "Summer.Time2024");
+    check("password", "DB_PASSWORD=#\n", "purple.monkey.dishwasher");
+    check("password", "password: #\n", "purple-monkey-dishwasher");
+    check("password", "password: \"#\"\n", "correct horse battery staple");
     check("password", "PIN_PASSWORD=#", "314159");
+    for context in [
+        "<password>#</password>",
+        "define('DB_PASSWORD', '#');",
+        "[\"tool\",\"--password\",\"#\"]",
+        "CREATE USER app WITH PASSWORD '#';",
+        "ENV DB_PASSWORD #",
+        "DB_PASSWORD_READER=#",
+    ] {
+        check("password", context, &random(20));
+    }
     for start in ["(", "[", "+", ",", "%s"] {
         check("password", "DB_PASSWORD='#'", &format!("{start}{}", random(14)));
     }
@@ -132,6 +154,13 @@ fn labelled_tokens_urls_and_headers() {
     check("api-key", "{\"apiKey\": \"#\"}", &value);
     check("api-key", "AccountName=a;AccountKey=#;Suffix=b", &format!("{}==", random(86)));
     check("api-key", "MAPS_KEY=#", &value);
+    check("api-key", "AZURE_OPENAI_KEY=#", &"9f3c".repeat(8));
+    check("api-key", "Your API key: #", &value);
+    check("api-key", "aws configure set aws_secret_access_key #", &value);
+    check("api-key", "request.Header.Set(\"X-Api-Key\", \"#\")", &value);
+    check("url-password", "postgres://app:#@db/shop", &format!("a{}/{}", random(9), random(10)));
+    check("url-password", "git clone https://#@host/a.git", &"9f3c".repeat(10));
+    check("authorization", "Authorization: Api-Key #", &value);
     check("secret", "client_secret=#&scope=all", &value);
     check("secret", "JWT_SECRET=#\n", "keyboard-cat");
     check("token", "//npm.example/:_authToken=#", &value);
@@ -174,6 +203,10 @@ fn private_keys() {
             check("private-key", &armour(kind), &lines.join(between));
         }
     }
+    // The last line has no padding, and is far from the footer.
+    let path = "\n/home/dev/projects/shop/deploy/secrets/tls/production/server-2.pem:";
+    let body = [random(64), random(63), random(24)].join(path);
+    check("private-key", &armour("").replace('\n', path), &body);
     let fields =
         "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B2C3D4E5F60718293A4B5C6D7E8F9\n\n#";
     check("private-key", &armour("RSA ").replace("\n#", fields), &lines.join("\n"));

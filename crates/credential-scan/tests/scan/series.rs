@@ -13,13 +13,14 @@ fn hide(mut search: Search<'_>, records: &[String]) -> Vec<String> {
 }
 
 /// Each agent's delta, for a message's id and a text.
-const DIALECTS: [fn(u32, &str) -> Value; 6] = [
+const DIALECTS: [fn(u32, &str) -> Value; 7] = [
     |id, text| json!({"type": "stream_event", "event": {"type": "content_block_delta", "index": id, "delta": {"type": "text_delta", "text": text}}}),
     |id, text| json!({"event": {"type": "content_block_delta", "index": id, "delta": {"type": "input_json_delta", "partial_json": text}}}),
     |id, text| json!({"method": "item/agentMessage/delta", "params": {"itemId": format!("m{id}"), "delta": text}}),
     |id, text| json!({"type": "message.part.delta", "properties": {"partID": format!("p{id}"), "field": "text", "delta": text}}),
     |id, text| json!({"params": {"update": {"sessionUpdate": "agent_message_chunk", "messageId": format!("m{id}"), "content": {"type": "text", "text": text}}}}),
     |id, text| json!({"type": "message", "index": id, "content": text, "delta": true}),
+    |id, text| json!({"params": {"sessionId": format!("s{id}"), "update": {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}}}),
 ];
 
 #[test]
@@ -52,6 +53,24 @@ fn the_next_message_is_no_part_of_a_token() {
         [DIALECTS[0](0, text), stop.clone(), DIALECTS[0](0, "Done")].map(|it| format!("{it}\n"))
     };
     assert_eq!(hide(Scanner::new().search(), &lines(&github_token())), lines("#"));
+
+    let said = |text| json!({"type": "message", "content": text, "delta": true});
+    let lines =
+        |text| [said(text), json!({"type": "tool_use"}), said("Done")].map(|it| format!("{it}\n"));
+    assert_eq!(hide(Scanner::new().search(), &lines(&github_token())), lines("#"));
+}
+
+#[test]
+fn a_short_password_in_a_url_whose_end_has_not_come() {
+    let lines = |texts: [&str; 4]| {
+        texts.map(|text| format!("{}\n", json!({"type": "message_update", "text": text})))
+    };
+    let other = "hunter2 or db://app:hunter22";
+    let records = lines(["db://app:hun", "db://app:hunter2", "db://app:hunter2@host", other]);
+    let found = Scanner::new().find(records[2].as_bytes());
+    let known = KnownSecrets::new(found.into_iter().map(|it| it.secret)).unwrap();
+    let expected = lines(["db://app:#", "db://app:#", "db://app:#@host", other]);
+    assert_eq!(hide(known.search(), &records), expected);
 }
 
 #[test]
