@@ -6,6 +6,9 @@ pub(super) fn edits(patch: &str) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     let mut is_inside = false;
     for line in patch.lines() {
+        // Codex takes an indented header, except where it may be a line of context.
+        let is_in_hunk = matches!(edits.last(), Some(Edit { change: Change::Patch(_), .. }));
+        let line = if is_in_hunk { line } else { line.trim_start() };
         if line.starts_with("*** ") {
             is_inside = !line.starts_with("*** End Patch");
         }

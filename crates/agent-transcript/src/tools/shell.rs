@@ -30,7 +30,9 @@ impl Command {
 
     fn unwrap(words: &[String]) -> Option<Self> {
         match words {
-            [program, patch] if program == "apply_patch" => Some(Self::Patch(patch.clone())),
+            [program, patch] if matches!(&**program, "apply_patch" | "applypatch") => {
+                Some(Self::Patch(patch.clone()))
+            }
             [shell, flag, line] if is_shell(shell) && (flag == "-c" || flag == "-lc") => {
                 Some(Self::Line(line.clone()))
             }

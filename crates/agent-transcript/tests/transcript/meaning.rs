@@ -27,6 +27,26 @@ fn a_copy_counts_once_and_other_content_is_never_lost() {
 }
 
 #[test]
+fn words_between_reminders_are_a_prompt() {
+    let reminder = "<system-reminder>Be brief</system-reminder>";
+    let (injected, typed) =
+        (format!("{reminder}\n<ide_selection>a</ide_selection>"), [reminder; 2].join("Drop it"));
+    let steps = read(&(prompt("1", &injected) + &prompt("2", &typed))).steps;
+    assert_eq!(texts(&steps, Kind::Note), [injected]);
+    assert_eq!(texts(&steps, Kind::Prompt), [typed]);
+}
+
+#[test]
+fn an_indented_header_names_a_file_unless_it_is_context() {
+    let patch = "*** Begin Patch\n  *** Delete File: a\n*** Update File: b\n *** Delete File: c\n";
+    let arguments = serde_json::json!({"command": ["applypatch", patch]}).to_string();
+    let call =
+        serde_json::json!({"type": "function_call", "name": "shell", "arguments": arguments});
+    let steps = read(&format!(r#"{{"type":"response_item","payload":{call}}}"#)).steps;
+    assert_eq!(tools(&steps)[0].files, ["a", "b"]);
+}
+
+#[test]
 fn edits_come_in_every_agents_form() {
     let edits = |name| {
         let steps = read(&fixture(name)).steps;

@@ -191,10 +191,9 @@ impl ClaudeCode {
 fn voice(line: &Line, blocks: &[Block], block: &Block) -> Voice {
     let origin = line.origin.kind.given().or(line.attachment.origin.kind.given());
     let text = block.text.trim();
-    let is_wrapped = starts_with_any(text, &["<system-reminder>", "<ide_"]) && text.ends_with('>');
     Voice::Note(if line.is_compact_summary.is_true() {
         Topic::Compaction
-    } else if line.is_meta.is_true() || line.is_synthetic.is_true() || is_wrapped {
+    } else if line.is_meta.is_true() || line.is_synthetic.is_true() || is_injected(text) {
         Topic::Context
     } else if starts_with_any(text, &["<command-", "<local-command-", "<bash-"]) {
         Topic::Command
@@ -211,6 +210,19 @@ fn voice(line: &Line, blocks: &[Block], block: &Block) -> Voice {
     } else {
         return Voice::Prompt;
     })
+}
+
+/// Whether it is reminders and an editor's notes, with no word of the person's among them.
+fn is_injected(mut text: &str) -> bool {
+    while starts_with_any(text, &["<system-reminder>", "<ide_"]) {
+        let tag = text[1..].split('>').next().unwrap_or_default();
+        let Some((_, rest)) = text.split_once(&format!("</{tag}>")) else { break };
+        text = rest.trim_start();
+        if text.is_empty() {
+            return true;
+        }
+    }
+    false
 }
 
 fn user(line: &Line, blocks: Vec<Block>, draft: &mut Draft) {
