@@ -1,6 +1,7 @@
 //! Pages, through the public API.
 
 mod comparing;
+mod limits;
 mod text;
 
 use evidence_bundle::{Draft, SigningKey};
