@@ -29,11 +29,17 @@ pub(super) fn open(path: &Path) -> Opened {
 
 impl Raw {
     fn lines(&self) -> std::io::Result<Box<dyn BufRead>> {
-        let file = File::open(&self.0)?;
-        Ok(match self.0.extension().is_some_and(|extension| extension == "zst") {
-            true => Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::new(file)?)),
-            false => Box::new(BufReader::with_capacity(BUFFER, file)),
-        })
+        let mut file = BufReader::with_capacity(BUFFER, File::open(&self.0)?);
+        // Read as text, a compressed file would seem to hold no word and no credential.
+        match file.fill_buf()? {
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Ok(Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::with_buffer(file)?)))
+            }
+            [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X', ..] | [b'P', b'K', 3, 4, ..] => {
+                Err(std::io::Error::other("it is compressed, and not with zstd; unpack it first"))
+            }
+            _ => Ok(Box::new(file)),
+        }
     }
 }
 

@@ -50,9 +50,16 @@ impl PrepareArgs {
     pub(super) fn prepare(&self, target: &Path, output: &Path) -> Result<Prepared> {
         let place = &self.store.locate(target)?;
         let (request, trusted) = self.load()?;
+        let scratch = std::path::absolute(output)?.with_file_name("");
+        let scratch = scratch.canonicalize().with_context(|| format!("cannot write {output:?}"))?;
+        if let Place::Folder(folder) | Place::Bundle(folder) = place
+            && scratch.starts_with(folder.canonicalize()?)
+        {
+            bail!("{output:?} is inside {folder:?}, which would then fail its check");
+        }
         let (mut contents, left_out) = match place {
             Place::Folder(folder) => {
-                let contents = self.sign(folder, trusted, &request.withholding, output)?;
+                let contents = self.sign(folder, trusted, &request.withholding, scratch)?;
                 (contents, other_files(folder)?)
             }
             Place::Raw(path) => bail!(
@@ -60,7 +67,9 @@ impl PrepareArgs {
             ),
             _ => {
                 if self.signing.key.is_some() || self.signing.key_env.is_some() {
-                    output::note("this session is already signed, so the private key is not used");
+                    output::note(
+                        "it is already signed, so the key is not used; --trust checks who signed",
+                    );
                 }
                 (open_signed(place, trusted)?, Vec::new())
             }
@@ -82,18 +91,13 @@ impl PrepareArgs {
         folder: &Path,
         mut keys: Vec<PublicKey>,
         withholding: &Withholding,
-        output: &Path,
+        scratch: PathBuf,
     ) -> Result<Contents> {
         let key = self
             .signing
             .load()?
             .context("a session folder needs --key PRIVATE, to sign its bundle")?;
         keys.push(key.public_key().clone());
-        let scratch = std::path::absolute(output)?.with_file_name("");
-        let scratch = scratch.canonicalize().with_context(|| format!("cannot write {output:?}"))?;
-        if scratch.starts_with(folder.canonicalize()?) {
-            bail!("{output:?} is inside the sealed folder, which would then fail a strict check");
-        }
         let anchors = Anchors { keys, ..Anchors::default() };
         let session = Session::open(folder, &anchors.for_folder().strict(true))?;
         let verdict = session.verdict();

@@ -78,6 +78,10 @@ fn secrets_lists_each_place_masked() {
         .run("secrets clean.jsonl --patterns patterns")
         .exits(1)
         .gives("clean.jsonl  agent:1  door  ********\n");
+    scene.write("packed", zstd::encode_all(planted().as_bytes(), 1).unwrap());
+    scene.run("secrets packed").exits(1).says("6 credentials");
+    scene.write("packed", b"\x1f\x8b\x08\0");
+    scene.run("secrets packed").exits(2).says("unpack it first");
     scene.run("secrets clean.jsonl missing.jsonl").exits(2);
     scene.write("patterns", "(");
     scene.run("secrets clean.jsonl --patterns patterns").exits(2).says("line 1");

@@ -24,6 +24,7 @@ fn a_folder_keeps_its_entries_and_names_what_is_left_out() {
         scene.run(&format!("export {target} --seq 2")).exits(0).gives(numbered([2]));
         scene.run(&format!("export {target} --writer tools")).exits(0).gives(b"not json \xff");
     }
+    scene.run("bundle unpacked --output unpacked/data/again").exits(2).says("would then fail");
     scene.run("bundle unpacked --output again.evidence").exits(0).says("nothing is withheld");
     assert_eq!(scene.read("again.evidence"), scene.read("run.evidence"));
 }
@@ -54,7 +55,7 @@ fn only_what_a_trusted_key_sealed_is_signed() {
         scene.run(&format!("bundle {arguments} --output new")).exits(code).says(said);
         assert!(!scene.path("new").exists());
     }
-    scene.run("bundle run --key key --output run/new").exits(2).says("inside the sealed folder");
+    scene.run("bundle run --key key --output run/new").exits(2).says("would then fail");
     scene.run("bundle run --key other --trust key.pub --output new").exits(0);
     scene.run("verify new --key other.pub").exits(0);
     scene.run("bundle new --trust key.pub --output newer").exits(1).says("not a trusted key");
