@@ -48,7 +48,7 @@ impl KnownSecrets {
     /// If there are more than [`MAX`](Self::MAX).
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Result<Self, Error> {
         let (mut seen, mut spellings) = (HashSet::new(), Vec::new());
-        let mut places = HashMap::<Vec<u8>, Vec<_>>::new();
+        let mut places = HashMap::<Vec<u8>, Vec<(usize, usize)>>::new();
         for secret in secrets {
             let lacks_label = secret.needs_label() && secret.label().is_empty();
             if secret.value().is_empty() || lacks_label || !seen.insert(secret.clone()) {
@@ -58,13 +58,24 @@ impl KnownSecrets {
             }
             let is_random = secret.is_random() && !secret.needs_label();
             for (bytes, is_plain) in spell(&secret) {
+                // An end that many values share would have each of them tried wherever one is.
+                let is_crowded =
+                    |end: &[u8]| places.get(end).is_some_and(|it| it.len() >= MAX_SHARERS);
+                let mut end = STRETCH_BYTES;
+                while end < bytes.len() && is_crowded(&bytes[bytes.len() - end..]) {
+                    end *= 2;
+                }
                 let mut anchor = |range: Range<usize>, most: usize| {
                     let sharers = places.entry(bytes[range.clone()].to_vec()).or_default();
-                    sharers
-                        .extend((sharers.len() < most).then_some((spellings.len(), range.start)));
+                    // A value that repeats itself would be followed from each of its repeats.
+                    let is_repeat = range.start > 0
+                        && sharers.last().is_some_and(|&(last, _)| last == spellings.len());
+                    if sharers.len() < most && !is_repeat {
+                        sharers.push((spellings.len(), range.start));
+                    }
                 };
                 // This one finds the whole value. The others find parts.
-                anchor(bytes.len().saturating_sub(STRETCH_BYTES)..bytes.len(), usize::MAX);
+                anchor(bytes.len().saturating_sub(end)..bytes.len(), usize::MAX);
                 anchor(0..head_bytes(&bytes), MAX_SHARERS);
                 if is_random && is_plain {
                     let chunks = (1..bytes.len() / CHUNK_BYTES).take(64).map(|at| at * CHUNK_BYTES);
@@ -107,7 +118,7 @@ impl KnownSecrets {
     }
 
     fn as_written(&self, text: &[u8], is_growing: bool) -> Vec<Hit> {
-        let mut hits = Vec::new();
+        let mut hits = Vec::<Hit>::new();
         // The alignment at which each spelling was last followed, and how far.
         let mut followed = HashMap::new();
         for anchor in self.anchors.find_overlapping_iter(text) {
@@ -118,8 +129,8 @@ impl KnownSecrets {
                     continue;
                 }
                 let (head, tail) = spelling.bytes.split_at(offset);
-                let back = agreeing(head.iter().rev(), text[..at].iter().rev());
-                let range = at - back..at + agreeing(tail.iter(), text[at..].iter());
+                let back = shared_end(head, &text[..at]);
+                let range = at - back..at + shared_start(tail, &text[at..]);
                 followed.insert(index, (alignment, range.end));
                 let is_cut_off = is_growing
                     && back == offset
@@ -133,7 +144,17 @@ impl KnownSecrets {
                     || is_cut_off && range.len() > label
                     || spelling.is_random && tells_something(&text[range.clone()])
                 {
-                    hits.push((spelling.secret.clone(), range.start + label..range.end));
+                    let range = range.start + label..range.end;
+                    match hits.last_mut() {
+                        Some((secret, last))
+                            if *secret == spelling.secret
+                                && range.start < last.end
+                                && last.start < range.end =>
+                        {
+                            *last = last.start.min(range.start)..last.end.max(range.end);
+                        }
+                        _ => hits.push((spelling.secret.clone(), range)),
+                    }
                 }
             }
         }
@@ -152,14 +173,27 @@ fn head_bytes(value: &[u8]) -> usize {
     (value.len() / 2).clamp(3, CHUNK_BYTES).min(value.len())
 }
 
-fn agreeing<'a>(ours: impl Iterator<Item = &'a u8>, theirs: impl Iterator<Item = &'a u8>) -> usize {
+/// Comparing this much at a time keeps a long value quick in a text that repeats it.
+const BLOCK_BYTES: usize = 128;
+
+fn shared_start(ours: &[u8], theirs: &[u8]) -> usize {
+    let same = BLOCK_BYTES * agreeing(ours.chunks_exact(BLOCK_BYTES), theirs.chunks(BLOCK_BYTES));
+    same + agreeing(ours[same..].iter(), theirs[same..].iter())
+}
+
+fn shared_end(ours: &[u8], theirs: &[u8]) -> usize {
+    let same = BLOCK_BYTES * agreeing(ours.rchunks_exact(BLOCK_BYTES), theirs.rchunks(BLOCK_BYTES));
+    same + agreeing(ours.iter().rev().skip(same), theirs.iter().rev().skip(same))
+}
+
+fn agreeing<T: PartialEq>(ours: impl Iterator<Item = T>, theirs: impl Iterator<Item = T>) -> usize {
     ours.zip(theirs).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 /// Padding and the alphabet are everywhere, and give nothing away.
 fn tells_something(stretch: &[u8]) -> bool {
     let surprises = stretch.windows(2).filter(|pair| pair[1].wrapping_sub(pair[0]) > 1);
-    stretch.len() >= STRETCH_BYTES && surprises.count() >= CHUNK_BYTES
+    stretch.len() >= STRETCH_BYTES && surprises.take(CHUNK_BYTES).count() == CHUNK_BYTES
 }
 
 /// Each way to write the value, and whether it is the value itself and not an encoding. Escapes are

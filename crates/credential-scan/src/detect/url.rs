@@ -10,7 +10,9 @@ const KIND: &str = "url-password";
 /// `start` is just after a URL's `://`.
 pub(super) fn credential(text: &[u8], start: usize) -> Option<Hit> {
     let is_inside = |byte: &&u8| **byte > b' ' && !b"\\\"'`".contains(byte);
-    let url = &text[start..][..text[start..].iter().take(1024).take_while(is_inside).count()];
+    let near = &text[start..text.len().min(start + 1024)];
+    memchr::memchr(b'@', near)?;
+    let url = &near[..near.iter().take_while(is_inside).count()];
     let authority = &url[..memchr::memchr(b'/', url).unwrap_or(url.len())];
     let at = memchr::memrchr(b'@', authority).or_else(|| memchr::memchr(b'@', url))?;
     let Some(colon) = memchr::memchr(b':', &authority[..at.min(authority.len())]) else {

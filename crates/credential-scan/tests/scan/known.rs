@@ -111,3 +111,26 @@ proptest! {
         prop_assert!(depth == 0 || serde_json::from_str::<serde_json::Value>(&shown).is_ok(), "{shown}");
     }
 }
+
+#[test]
+fn a_value_that_repeats_itself_is_one_place_in_a_text_that_goes_on_repeating() {
+    let known = KnownSecrets::new([Secret::text("a1".repeat(1500))]).unwrap();
+    let found = known.find(format!("<{}>", "a1".repeat(10_000)).as_bytes());
+    assert_eq!(
+        found.iter().map(|it| (it.range.start, it.range.end)).collect::<Vec<_>>(),
+        [(1, 20_001)]
+    );
+}
+
+#[test]
+fn values_with_one_ending_are_each_found_and_not_all_at_once() {
+    let value = |number: usize| format!("{}-of-the-staging-cluster", &random(8 + number)[..8]);
+    let known = KnownSecrets::new((0..60).map(|number| Secret::text(value(number)))).unwrap();
+    for text in (0..60).map(value) {
+        let found = known.find(text.as_bytes());
+        assert!(
+            found.iter().any(|it| it.range == (0..text.len())) && found.len() < 30,
+            "{found:?}"
+        );
+    }
+}

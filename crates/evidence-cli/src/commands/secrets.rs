@@ -1,16 +1,15 @@
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credential_scan::{Found, Scanner};
-use evidence_session::Writer;
+use credential_scan::{Found, Scanner, Search};
 use serde_json::json;
 
 use super::bundle::PatternArgs;
 use crate::exit::Exit;
 use crate::output::{self, Data, Report, count};
 use crate::parallel;
-use crate::seq_range::SeqRange;
 use crate::target::{CheckArgs, Checks, Opened, Place};
 
 /// List the credentials in sessions, masked, and exit 1 if there are any
@@ -65,25 +64,31 @@ impl Args {
 /// A line for each credential in each entry.
 fn scan(place: &Place, checks: &Checks, scanner: &Scanner, json: bool) -> Result<Vec<String>> {
     let (opened, mut lines) = (place.open(checks)?, Vec::new());
-    for writer in &opened.writers {
-        let mut search = scanner.search();
-        opened.read(writer, SeqRange::default(), |entry| {
-            search.push(entry.seq, entry.bytes);
-            Ok(())
-        })?;
-        let (mut found, mut seen) = (search.finish(), std::collections::HashSet::new());
-        found.retain(|found| seen.insert((found.record, found.secret.clone())));
-        for found in found {
-            lines.push(describe(place, &opened, writer, &found, json)?);
+    let mut conclude = |ended: Option<(String, Search)>| -> Result<()> {
+        let Some((writer, search)) = ended else { return Ok(()) };
+        let mut seen = HashSet::new();
+        for found in search.finish() {
+            if seen.insert((found.record, found.secret.clone())) {
+                lines.push(describe(place, &opened, &writer, &found, json)?);
+            }
         }
-    }
+        Ok(())
+    };
+    let mut current = None::<(String, Search)>;
+    opened.read_all(|writer, entry| {
+        conclude(current.take_if(|(last, _)| last != writer))?;
+        let (_, search) = current.get_or_insert_with(|| (writer.to_owned(), scanner.search()));
+        search.push(entry.seq, entry.bytes);
+        Ok(())
+    })?;
+    conclude(current)?;
     Ok(lines)
 }
 
 fn describe(
     place: &Place,
     opened: &Opened,
-    writer: &Writer,
+    writer: &str,
     found: &Found,
     json: bool,
 ) -> Result<String> {

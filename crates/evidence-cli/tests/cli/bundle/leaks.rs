@@ -60,6 +60,21 @@ fn the_key_and_every_digest_of_it_go_and_its_lines_stay() {
 }
 
 #[test]
+fn a_value_is_followed_into_other_writers() {
+    let scene = crate::scene::Scene::new();
+    scene.run("keygen key").exits(0);
+    scene.feed("record run --quiet", "it is Xk29fmQ7\nDB_PASSWORD=hunter2\n").exits(0);
+    scene
+        .feed("record run --quiet --writer tools --seal --key key", "PASSWORD=Xk29fmQ7\n")
+        .exits(0);
+    scene.run("bundle run --key key --keep-secrets --output all").exits(0);
+    let listed = "all  agent:2  password  ********\nall  tools:1  password  ********\n";
+    scene.run("secrets all").exits(1).gives(listed);
+    scene.run("bundle all --output less").exits(0);
+    scene.run("export less --seq 1 --allow-withheld").gives("it is [withheld]\n");
+}
+
+#[test]
 fn secrets_lists_each_place_masked() {
     let scene = recorded(&planted());
     scene.write("clean.jsonl", "{\"text\":\"door code 314159\"}\n");
