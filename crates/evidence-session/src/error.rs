@@ -1,10 +1,12 @@
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::finding::{Finding, FindingKind};
 use crate::layout::LOG;
+use crate::writer::Writer;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -191,5 +193,25 @@ impl<T> IoContext<T> for io::Result<T> {
     fn while_trying(self, action: &str, path: &Path) -> Result<T> {
         let attempt = format_args!("{action} {path:?}");
         self.map_err(|error| Error::of_io(error, attempt).with_path(Some(path)))
+    }
+}
+
+// These are here because an error holds findings, and those name writers.
+impl TryFrom<String> for Writer {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self, Error> {
+        Self::named(name).map_err(|name| {
+            let problem = format!("{name:?} is no writer name: use 1 to 64 of a-z, 0-9, _ and -");
+            Error::new(ErrorKind::InvalidInput, problem)
+        })
+    }
+}
+
+impl FromStr for Writer {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        name.to_owned().try_into()
     }
 }

@@ -1,9 +1,6 @@
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-
-use crate::{Error, ErrorKind};
 
 const RECORDER: &str = "recorder";
 
@@ -25,6 +22,13 @@ impl Writer {
         &self.0
     }
 
+    /// Gives the text back if it is no writer's name.
+    pub(crate) fn named(name: String) -> Result<Self, String> {
+        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+        let is_name = (1..=64).contains(&name.len()) && name.bytes().all(allowed);
+        if is_name { Ok(Self(name)) } else { Err(name) }
+    }
+
     pub(crate) fn is_recorder(&self) -> bool {
         self.0 == RECORDER
     }
@@ -33,27 +37,6 @@ impl Writer {
 impl Default for Writer {
     fn default() -> Self {
         Self("agent".to_owned())
-    }
-}
-
-impl TryFrom<String> for Writer {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self, Error> {
-        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
-        if (1..=64).contains(&name.len()) && name.bytes().all(allowed) {
-            return Ok(Self(name));
-        }
-        let problem = format!("{name:?} is no writer name: use 1 to 64 of a-z, 0-9, _ and -");
-        Err(Error::new(ErrorKind::InvalidInput, problem))
-    }
-}
-
-impl FromStr for Writer {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        name.to_owned().try_into()
     }
 }
 
