@@ -1,6 +1,6 @@
 //! `setup --check`: whether the next turn would be kept. It writes nothing.
 
-use agent_homes::{Agent, Home, Hook};
+use agent_homes::{Agent, Home, Hook, Obstacle};
 use anyhow::Result;
 use serde_json::json;
 
@@ -13,16 +13,28 @@ use crate::output::{self, Report, describe_error};
 pub(super) struct Remark {
     pub(super) text: String,
     stops_capture: bool,
+    /// Whether installing the hook again is enough.
+    is_mended_by_setup: bool,
+}
+
+impl From<&Obstacle> for Remark {
+    fn from(obstacle: &Obstacle) -> Self {
+        let is_mended_by_setup = matches!(
+            obstacle,
+            Obstacle::Missing { .. } | Obstacle::ProgramGone { .. } | Obstacle::OtherCommand { .. }
+        );
+        Self { text: obstacle.to_string(), stops_capture: obstacle.is_total(), is_mended_by_setup }
+    }
 }
 
 /// What stands between an agent and its hook.
 pub(super) fn remarks(home: &Home, hook: &Hook, agent: Agent) -> Vec<Remark> {
     match hook.check(home, agent) {
-        Ok(obstacles) => obstacles
-            .iter()
-            .map(|it| Remark { text: it.to_string(), stops_capture: it.is_total() })
-            .collect(),
-        Err(error) => vec![Remark { text: describe_error(&error.into()), stops_capture: true }],
+        Ok(obstacles) => obstacles.iter().map(Remark::from).collect(),
+        Err(error) => {
+            let text = describe_error(&error.into());
+            vec![Remark { text, stops_capture: true, is_mended_by_setup: false }]
+        }
     }
 }
 
@@ -30,10 +42,13 @@ pub(super) fn run(args: &Args, home: &Home, hook: &Hook, agents: &[Agent]) -> Re
     let (mut problems, mut notes, mut working) = (Vec::new(), Vec::new(), Vec::new());
     problems.extend(can_sign(args).err().as_ref().map(describe_error));
     problems.extend(agents.is_empty().then(|| NO_AGENT.to_owned()));
+    let (mut needs_setup, mut needs_the_user) = (false, false);
     for &agent in agents {
         let remarks = remarks(home, hook, agent);
         working.extend(remarks.iter().all(|it| !it.stops_capture).then_some(agent.name()));
-        for Remark { text, stops_capture } in remarks {
+        for Remark { text, stops_capture, is_mended_by_setup } in remarks {
+            needs_setup |= is_mended_by_setup;
+            needs_the_user |= stops_capture && !is_mended_by_setup;
             if stops_capture { &mut problems } else { &mut notes }.push(format!("{agent}: {text}"));
         }
     }
@@ -63,11 +78,13 @@ pub(super) fn run(args: &Args, home: &Home, hook: &Hook, agents: &[Agent]) -> Re
             false => Report::of("capture is NOT working:"),
         };
         report.list(problems.iter().chain(&notes).map(|line| format!("  {line}")));
-        if is_capturing && !holds {
-            report.line("the next turn tries again, and so does `evidence push`");
-        } else if !holds {
-            report.line("`evidence setup` mends the hooks, and tries failed captures again");
-        }
+        let advice = [
+            (is_capturing && !holds, "the next turn tries again, and so does `evidence push`"),
+            (needs_setup, "`evidence setup` installs the hooks afresh"),
+            (!failures.is_empty(), "`evidence capture` tries failed captures again"),
+            (needs_the_user, "until an agent runs its hook, `evidence capture` keeps its sessions"),
+        ];
+        report.list(advice.iter().filter(|(applies, _)| *applies).map(|(_, line)| line));
         report.print()?;
     }
     Ok(Exit::holds_if(holds))

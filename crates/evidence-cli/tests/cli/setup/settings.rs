@@ -51,8 +51,11 @@ fn it_hooks_each_agent_captures_what_is_there_and_can_be_repeated() {
     let again = run(&scene, "setup --json").exits(0).json();
     assert!(again["agents"].as_array().unwrap().iter().all(|agent| agent["changed"] == false));
     assert!(outside_the_store() == before);
-    run(&scene, "setup --check").exits(1).says("codex");
+    let unapproved = run(&scene, "setup --check").exits(1).says("codex");
+    assert!(!unapproved.says("until an agent runs its hook").said().contains("evidence setup"));
     run(&scene, "setup --check --agent claude-code --agent gemini").exits(0);
+    scene.remove(SETTINGS);
+    run(&scene, "setup --check --agent claude-code").exits(1).says("`evidence setup` installs");
 }
 
 #[test]
