@@ -86,10 +86,14 @@ impl TrustArgs {
         read_public_keys(&self.trust)
     }
 
+    pub(crate) fn is_given(&self) -> bool {
+        !self.trust.is_empty()
+    }
+
     /// Follows a refusal with the way to go on.
     pub(crate) fn explain(&self, error: &anyhow::Error) -> Exit {
         let exit = Exit::after(error);
-        if exit == Exit::Fails && !self.trust.is_empty() {
+        if exit == Exit::Fails && self.is_given() {
             output::note(
                 "nothing was changed. A crash leaves a folder like this, and so does a forger. If it \
                  was a crash, check the entries (`evidence show`, or `evidence verify --since` with \

@@ -122,7 +122,7 @@ impl Args {
             describe(&summary, is_new_run).print_aside();
         }
         let seal = sealed.as_ref().and_then(|sealed| sealed.as_ref().ok());
-        seal.inspect(|seal| seal.warn(&self.folder));
+        seal.inspect(|seal| seal.warn(&self.folder, &self.trust));
         match (self.json, seal) {
             (true, _) if self.passes_on() => {
                 output::print_json_aside(&to_json(&summary, is_new_run, seal))?

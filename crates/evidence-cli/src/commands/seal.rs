@@ -42,7 +42,7 @@ impl Args {
             Ok(sealed) => sealed,
             Err(error) => return Ok(self.trust.explain(&error)),
         };
-        sealed.warn(&self.folder);
+        sealed.warn(&self.folder, &self.trust);
         if self.json {
             output::print_json(&to_json(&sealed))
         } else {
@@ -86,7 +86,7 @@ impl Sealed {
         self.seal.pack_digest.into()
     }
 
-    pub(super) fn warn(&self, folder: &Path) {
+    pub(super) fn warn(&self, folder: &Path, trust: &TrustArgs) {
         let seal = &self.seal;
         for skipped in &seal.skipped {
             output::warn(format_args!(
@@ -98,7 +98,9 @@ impl Sealed {
                 "the earlier pack was signed; without --key the folder is no longer signed",
             );
         }
-        if seal.signer_changed {
+        if seal.signer_changed && trust.is_given() {
+            output::note("this key takes over from one that you gave to --trust");
+        } else if seal.signer_changed {
             output::warn(
                 "the earlier pack was not signed with this key. If it should have been, someone else has \
              sealed the folder since, and the key now vouches for what they left",

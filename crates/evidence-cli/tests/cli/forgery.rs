@@ -135,7 +135,8 @@ fn trust_lets_a_new_session_a_sound_one_and_a_new_key_go_on() {
     };
     assert_eq!([turn("key"), turn("key")], [json!([false, 0]), json!([false, 0])]);
     assert_eq!([turn("next"), turn("next")], [json!([true, 2]), json!([false, 0])]);
-    scene.run("seal run --trust next.pub --key key").exits(0).says("signs 2 entries");
+    let back = scene.run("seal run --trust next.pub --key key").exits(0).says("signs 2 entries");
+    assert!(!back.says("takes over").said().contains("someone else"));
 
     let fingerprint = |key| audit_pack::PublicKey::read(scene.path(key)).unwrap().fingerprint();
     let (first, next) = (fingerprint("key.pub"), fingerprint("next.pub"));
