@@ -156,7 +156,7 @@ impl StoreArg {
         self.evidence_among(target, |_| ())
     }
 
-    /// The same, and `passed_over` is told of each other file below it.
+    /// The same, and `passed_over` is told of each link and each other file below it.
     pub(crate) fn evidence_among(
         &self,
         target: &Path,
@@ -180,6 +180,8 @@ impl StoreArg {
                 }
             } else if entry.file_type().is_dir() || entry.depth() == 0 {
                 places.extend(Place::of_folder(entry.path()).inspect(|_| walk.skip_current_dir()));
+            } else if entry.path_is_symlink() {
+                passed_over(entry.path());
             }
         }
         Ok(places)

@@ -15,16 +15,21 @@ use crate::output::{self, count};
 use crate::target::bundle::NO_BUNDLE_IN_PAGE;
 use crate::target::{Place, is_shown_by_browsers};
 
-/// A forged page need hold nothing of ours. Beside evidence that is verified, it must not seem to be too.
+/// A forged page need hold nothing of ours, and no link is followed. Beside evidence that is verified,
+/// neither must seem to be too.
 pub(super) fn evidence_in(store: &StoreArg, target: &Path) -> Result<Vec<Place>> {
-    let mut others = Vec::new();
-    let note = |path: &Path| others.extend(is_shown_by_browsers(path).then(|| path.to_owned()));
-    let places = store.evidence_among(target, note)?;
-    if let Some(first) = others.first().filter(|_| !places.is_empty()) {
-        let files = count(others.len(), "file");
-        output::warn(format_args!(
-            "not checked: {files} for a browser with no evidence inside, such as {first:?}"
-        ));
+    let (mut links, mut pages) = (Vec::new(), Vec::new());
+    let places = store.evidence_among(target, |path| match path.is_symlink() {
+        true => links.push(path.to_owned()),
+        false => pages.extend(is_shown_by_browsers(path).then(|| path.to_owned())),
+    })?;
+    for (others, noun, which) in
+        [(pages, "file", " for a browser with no evidence inside"), (links, "symbolic link", "")]
+    {
+        if let Some(first) = others.first().filter(|_| !places.is_empty()) {
+            let others = count(others.len(), noun);
+            output::warn(format_args!("not checked: {others}{which}, such as {first:?}"));
+        }
     }
     Ok(places)
 }
