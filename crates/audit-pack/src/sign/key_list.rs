@@ -85,7 +85,11 @@ impl KeyList {
         let (keys, skipped) = parse_lines(bytes, |line| {
             let (options, key) = options_and_key(line)?;
             for (name, _) in options {
-                if !LOGIN_OPTIONS.contains(&name.trim_start_matches("no-")) {
+                if name.contains('@') {
+                    return Err(KeyFault::BadLine(
+                        "it starts with a signer's name, so this is an allowed_signers file and no list of keys",
+                    ));
+                } else if !LOGIN_OPTIONS.contains(&name.trim_start_matches("no-")) {
                     return Err(KeyFault::UnknownOption(name));
                 }
             }

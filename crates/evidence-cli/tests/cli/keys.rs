@@ -114,6 +114,62 @@ fn a_private_key_in_the_wrong_place_is_in_no_message() {
 }
 
 #[test]
+fn a_secret_in_a_variable_for_a_path_is_in_no_message_and_no_file_name() {
+    let scene = Scene::new();
+    scene.run("keygen key").exits(0);
+    let (key, before) = (scene.text("key"), scene.files(""));
+    let url = "postgres://app:hunter2@db.invalid/evidence";
+    for (value, secret) in [(&*key, key.lines().nth(4).unwrap()), (url, "hunter2")] {
+        for variable in ["EVIDENCE_KEY_FILE", "EVIDENCE_STORE"] {
+            for arguments in ["setup --check", "setup --dry-run --json", "setup", "capture"] {
+                let mut command = scene.command(arguments);
+                command.env_clear().env("HOME", scene.path("")).env(variable, value);
+                let said = Ran::of(&mut command, "").exits(2).says(variable).said();
+                assert!(!said.contains(secret), "{variable} {arguments}: {said}");
+            }
+        }
+    }
+    assert_eq!((scene.files(""), scene.path("").read_dir().unwrap().count()), (before, 2));
+}
+
+#[test]
+fn a_password_where_a_path_belongs_is_in_no_message() {
+    let scene = Scene::signed(1);
+    let before = scene.files("");
+    let addresses = [
+        "host=db.invalid password=hunter2",
+        "mysql://app:hunter2@db.invalid/d",
+        "postgres:/app:hunter2@h/d",
+    ];
+    for address in addresses {
+        for arguments in ["verify", "verify run", "export", "record", "capture --key key --store"] {
+            let ran = Ran::of(scene.command(arguments).arg(address), "").exits(2);
+            assert!(!ran.said().contains("hunter2"), "{arguments} {address}");
+        }
+    }
+    assert_eq!(scene.files(""), before);
+}
+
+#[test]
+fn a_search_may_be_for_a_database_url_or_a_key() {
+    let scene = Scene::new();
+    let text = "postgres://app:hunter2@db password=hunter2 -----BEGIN PRIVATE KEY-----";
+    let line = serde_json::json!({"type": "user", "sessionId": "s", "message": {"role": "user", "content": text}});
+    scene.feed("record run --seal", format!("{line}\n")).exits(0);
+    for pattern in ["postgres://", "password=", "PRIVATE KEY-----"] {
+        Ran::of(scene.command("search --all").args([pattern, "run"]), "").exits(0);
+    }
+    scene.run("search postgres:// postgres://app:hunter2@db").exits(2).says("can only be");
+}
+
+#[test]
+fn an_allowed_signers_file_in_place_of_keys_is_named() {
+    let scene = Scene::signed(1);
+    scene.write("allowed", format!("ann@example.com {}", scene.text("key.pub")));
+    scene.run("verify run --key allowed").exits(2).says("this is an allowed_signers file");
+}
+
+#[test]
 fn a_private_key_that_others_can_read_is_pointed_out() {
     let scene = Scene::signed(1);
     assert!(!scene.run("seal run --key key").exits(0).said().contains("chmod"));

@@ -22,6 +22,8 @@ pub(super) struct File {
 }
 
 pub(super) fn open(path: &Path) -> Result<File> {
+    // SQLite would not say why it cannot open the file.
+    path.metadata().map_err(Error::on("open", path))?;
     let file = File::open(path, OpenFlags::empty())?;
     if file.ask(HAS_TABLE)? {
         file.run(|connection| connection.execute_batch("PRAGMA query_only = ON"))?;

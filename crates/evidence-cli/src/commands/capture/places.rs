@@ -9,19 +9,16 @@ use audit_pack::SigningKey;
 use etcetera::BaseStrategy;
 use evidence_store::{ErrorKind, Keeper, Store};
 
+use crate::arguments::path_in_variable;
 use crate::keys::{self, SigningArgs};
 use crate::platform;
-
-fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
 
 fn user_folders() -> Result<impl BaseStrategy> {
     etcetera::choose_base_strategy().context("cannot find your home folder")
 }
 
 pub(crate) fn key_path(given: Option<PathBuf>) -> Result<PathBuf> {
-    match given.or_else(|| variable("EVIDENCE_KEY_FILE")) {
+    match given.map_or_else(|| path_in_variable("EVIDENCE_KEY_FILE"), |it| Ok(Some(it)))? {
         Some(path) => Ok(path),
         None => Ok(user_folders()?.config_dir().join("evidence").join("key")),
     }
@@ -37,7 +34,8 @@ pub(crate) struct StoreArg {
 
 impl StoreArg {
     pub(crate) fn path(&self) -> Result<PathBuf> {
-        match self.store.clone().or_else(|| variable("EVIDENCE_STORE")) {
+        let given = self.store.clone();
+        match given.map_or_else(|| path_in_variable("EVIDENCE_STORE"), |it| Ok(Some(it)))? {
             Some(path) => Ok(path),
             None => Ok(user_folders()?.data_dir().join("evidence")),
         }

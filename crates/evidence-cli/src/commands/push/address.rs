@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::path::Path;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use evidence_store::Server;
+use evidence_store::{ErrorKind, Server};
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::may_hold_password;
+use crate::arguments::{is_connection_string, may_hold_password};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// It may hold a password, so it has neither `Debug` nor `Display`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,7 +40,8 @@ impl FromStr for Address {
 impl Address {
     /// A mistyped URL is no file name: that would put its password on the disk and in messages.
     fn file(&self) -> Option<&Path> {
-        (!may_hold_password(self.url.as_ref())).then(|| Path::new(&self.url))
+        let url = self.url.as_ref();
+        (!may_hold_password(url) && !is_connection_string(url)).then(|| Path::new(url))
     }
 
     /// With a file's whole path.
@@ -52,21 +56,38 @@ impl Address {
     }
 
     pub(crate) fn open_to_read(&self) -> Result<Server> {
-        self.file().map_or_else(|| self.connect(), |file| Ok(Server::open(file)?))
+        self.file().map_or_else(|| self.connect(TIMEOUT), |file| Ok(Server::open(file)?))
     }
 
     pub(super) fn open_to_push(&self) -> Result<Server> {
-        self.file().map_or_else(|| self.connect(), |file| Ok(Server::open_or_create(file)?))
+        self.file().map_or_else(|| self.connect(TIMEOUT), |file| Ok(Server::open_or_create(file)?))
+    }
+
+    /// Refuses what no later try can mend. A server that is away, or not ready, passes.
+    pub(super) fn expect_usable(&self) -> Result<()> {
+        let Some(file) = self.file() else {
+            let is_passing =
+                |it: &writer_log::Error| it.kind() != writer_log::ErrorKind::InvalidInput;
+            // A URL is read before anything is sent, so there is no need to wait for an answer.
+            return match self.connect(Duration::ZERO) {
+                Err(error) if !error.downcast_ref().is_some_and(is_passing) => Err(error),
+                _ => Ok(()),
+            };
+        };
+        match Server::open_or_create(file) {
+            Err(error) if error.kind() == ErrorKind::InvalidInput => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     #[cfg(feature = "postgres")]
-    fn connect(&self) -> Result<Server> {
+    fn connect(&self, timeout: Duration) -> Result<Server> {
         let options = writer_log::PostgresOptions::new().variables(self.variables.clone());
-        Ok(Server::on_postgres(options.connect_sql(&self.url)?))
+        Ok(Server::on_postgres(options.timeout(timeout).connect_sql(&self.url)?))
     }
 
     #[cfg(not(feature = "postgres"))]
-    fn connect(&self) -> Result<Server> {
+    fn connect(&self, _: Duration) -> Result<Server> {
         anyhow::bail!(
             "that looks like a URL, and this build lacks the feature `postgres`; write a file as ./NAME"
         )

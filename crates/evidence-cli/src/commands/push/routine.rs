@@ -51,8 +51,10 @@ impl Routine {
             .with_context(|| format!("{path:?} is damaged; `setup --push` writes it afresh"))
     }
 
+    /// A mistyped address does not take the place of one that works.
     pub(crate) fn save(key: &Path, address: &Address) -> Result<()> {
         let routine = Self { address: address.settled()?, folder: std::env::current_dir()? };
+        routine.address.expect_usable()?;
         replace(&Self::file(key), &routine)
     }
 
@@ -141,7 +143,8 @@ fn replace(path: &Path, value: &impl Serialize) -> Result<()> {
             tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
         writeln!(file, "{}", serde_json::to_string_pretty(value)?)?;
         file.as_file().sync_all()?;
-        anyhow::Ok(file.persist(path)?)
+        file.into_temp_path().persist(path)?;
+        anyhow::Ok(())
     };
-    write().map(drop).with_context(|| format!("cannot write {path:?}"))
+    write().with_context(|| format!("cannot write {path:?}"))
 }

@@ -36,7 +36,7 @@ A hit is SESSION:WRITER:ENTRY, which `evidence show SESSION --writer WRITER --se
 Exit status: 0 something matched, 1 nothing did, 2 a session fails its check or cannot be read.")]
 pub(crate) struct Args {
     /// A regular expression, in the syntax of ripgrep. ^ and $ match at each line
-    pattern: String,
+    pub(crate) pattern: String,
     /// Sessions, folders of them, or agents' own files [default: the store]
     #[arg(value_name = "TARGET")]
     targets: Vec<PathBuf>,

@@ -128,12 +128,14 @@ impl Args {
         let key = self.keeper.key_path()?;
         let file = Routine::file(&key);
         let is_forgotten = self.undo && self.agents.is_empty() && file.exists();
-        summary.push_file = (is_forgotten || self.push.is_some()).then(|| file.clone());
         if is_forgotten && !self.dry_run {
             std::fs::remove_file(&file).with_context(|| format!("cannot remove {file:?}"))?;
         }
+        if let Some(address) = self.push.as_ref().filter(|_| keeper.is_some()) {
+            Routine::save(&key, address)?;
+        }
+        summary.push_file = (is_forgotten || self.push.is_some()).then_some(file);
         let Some(keeper) = keeper else { return Ok(()) };
-        self.push.iter().try_for_each(|address| Routine::save(&key, address))?;
         summary.push = Routine::read(&key)?.map(|it| it.push(keeper.store())).transpose()?;
         summary.pushed = summary.push.map(|pushed| pushed.sent);
         Ok(())

@@ -1,7 +1,6 @@
 //! `setup --push`, and the hooks that it leaves.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -109,11 +108,18 @@ fn a_store_that_was_put_back_stops_pushing_and_says_so() {
     run(&team, "setup", &[]).exits(1).says("that is a fork");
 }
 
+/// A Unix socket in the scene's own folder, where no server listens.
+fn absent_server(team: &Team) -> String {
+    format!("postgres://ann:SECRET@/db?host={}", team.path("no-server").display())
+}
+
 #[test]
+#[cfg(feature = "postgres")]
 fn a_password_is_kept_in_one_private_file_until_undo() {
+    use std::os::unix::fs::PermissionsExt;
+
     let team = Team::of(&[]);
-    // The URL is refused before any connection is tried.
-    let setup = "setup --agent claude-code --agent codex --push postgres://ann:SECRET@127.0.0.1/db?unknown=1";
+    let setup = &format!("setup --agent claude-code --agent codex --push {}", absent_server(&team));
     let variables = [("PGPASSWORD", "SECRET"), ("OTHER", "UNRELATED")];
     let mut said =
         run(&team, &format!("{setup} --dry-run"), &variables).exits(0).says("would keep").said();
@@ -136,4 +142,22 @@ fn a_password_is_kept_in_one_private_file_until_undo() {
     assert!(team.path(KEPT_URL).exists());
     run(&team, "setup --undo", &[]).exits(0).says("key.push");
     assert!(holders("SECRET").is_empty());
+}
+
+#[test]
+fn a_mistyped_address_is_no_file_and_replaces_none_that_works() {
+    let team = set_up();
+    team.sql("other.sqlite", "CREATE TABLE orders (id)");
+    let kept = team.read(KEPT_URL);
+    let bad_mode = &format!("{}&sslmode=strict", absent_server(&team));
+    for address in ["dbname=evidence", "user=app dbname = evidence", bad_mode, "other.sqlite"] {
+        for command in [&["push"][..], &["setup", "--push"]] {
+            let ran = Ran::of(as_user(&team, EVIDENCE).args(command).arg(address), "").exits(2);
+            assert!(!ran.said().contains("kept the server's address"), "{address}");
+            assert_eq!(team.path(address).exists(), address == "other.sqlite");
+        }
+    }
+    assert_eq!(team.read(KEPT_URL), kept);
+    run(&team, "setup --check", &[]).exits(0);
+    run(&team, "list --ledger absent.sqlite", &[]).exits(2).says("No such file");
 }
