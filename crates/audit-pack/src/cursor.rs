@@ -2,11 +2,10 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::path::EntryPath;
-use crate::platform::{Dir, Opened, Status};
+use crate::platform::{Dir, NotOpened, Opened, Status};
 
 /// Keeps the last folder open, as sorted paths mostly share it. Holds one handle at any depth.
 pub(crate) struct Cursor<'a> {
@@ -20,43 +19,30 @@ impl<'a> Cursor<'a> {
     }
 
     /// `folder` is relative, and has no `.` or `..`.
-    pub(crate) fn enter(&mut self, folder: &Path) -> io::Result<Opened<&Dir>> {
+    pub(crate) fn enter(&mut self, folder: &Path) -> Opened<&Dir> {
         if self.last.as_ref().is_none_or(|(last, _)| last.as_os_str() != folder.as_os_str()) {
             let below_last = |(last, dir)| Some((folder.strip_prefix(last).ok()?, Some(dir)));
             let (rest, mut reached) =
                 self.last.take().and_then(below_last).unwrap_or((folder, None));
             for name in rest {
-                match reached.as_ref().unwrap_or(self.root).open_dir(name)? {
-                    Opened::Is(dir) => reached = Some(dir),
-                    Opened::Absent => return Ok(Opened::Absent),
-                    Opened::Blocked(it) => return Ok(Opened::Blocked(it.on_the_way())),
+                match reached.as_ref().unwrap_or(self.root).open_dir(name) {
+                    Err(NotOpened::Blocked(it)) => return Err(NotOpened::Blocked(it.on_the_way())),
+                    dir => reached = Some(dir?),
                 }
             }
             self.last = reached.map(|dir| (folder.to_owned(), dir));
         }
-        Ok(Opened::Is(self.last.as_ref().map_or(self.root, |(_, dir)| dir)))
+        Ok(self.last.as_ref().map_or(self.root, |(_, dir)| dir))
     }
 
-    pub(crate) fn open_file(&mut self, path: &EntryPath) -> io::Result<Opened<(File, Status)>> {
+    pub(crate) fn open_file(&mut self, path: &EntryPath) -> Opened<(File, Status)> {
         let (folder, name) = split(path);
-        self.reach(folder, |dir| dir.open_file(name))
+        self.enter(folder)?.open_file(name)
     }
 
-    pub(crate) fn status(&mut self, path: &EntryPath) -> io::Result<Opened<Status>> {
+    pub(crate) fn status(&mut self, path: &EntryPath) -> Opened<Status> {
         let (folder, name) = split(path);
-        self.reach(folder, |dir| Ok(dir.status(name)?.map_or(Opened::Absent, Opened::Is)))
-    }
-
-    pub(crate) fn reach<T>(
-        &mut self,
-        folder: &Path,
-        open: impl FnOnce(&Dir) -> io::Result<Opened<T>>,
-    ) -> io::Result<Opened<T>> {
-        match self.enter(folder)? {
-            Opened::Is(dir) => open(dir),
-            Opened::Absent => Ok(Opened::Absent),
-            Opened::Blocked(obstacle) => Ok(Opened::Blocked(obstacle)),
-        }
+        self.enter(folder)?.status(name)?.ok_or(NotOpened::Absent)
     }
 }
 

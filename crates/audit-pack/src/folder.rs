@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Cause, Error, Result};
 use crate::file_kind::{FileKind, Obstacle};
 use crate::format::MAX_PACK_BYTES;
-use crate::location::{self, Location};
+use crate::location::Location;
 use crate::pack::{Pack, PackBytes};
 use crate::place::{self, Places, Stored};
 use crate::text;
@@ -69,7 +69,7 @@ impl Folder {
     /// Where the signature is read and written: the pack's path with `.sig` added.
     #[must_use]
     pub fn signature_path(&self) -> PathBuf {
-        location::with_suffix(&self.pack_path(), ".sig")
+        self.pack_path().with_added_extension("sig")
     }
 
     /// Reads the pack's bytes, without parsing them.

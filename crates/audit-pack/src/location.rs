@@ -18,19 +18,10 @@ impl Location {
         Self { absolute: std::path::absolute(&given).unwrap_or_default(), given }
     }
 
-    /// The same path with `suffix` added to its last name.
-    pub(crate) fn with_suffix(&self, suffix: &str) -> Self {
-        Self {
-            given: with_suffix(&self.given, suffix),
-            absolute: with_suffix(&self.absolute, suffix),
-        }
+    pub(crate) fn with_added_extension(&self, extension: &str) -> Self {
+        let added = |path: &Path| path.with_added_extension(extension);
+        Self { given: added(&self.given), absolute: added(&self.absolute) }
     }
-}
-
-pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut path = path.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
 }
 
 impl fmt::Debug for Location {

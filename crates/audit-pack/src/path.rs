@@ -1,6 +1,5 @@
 //! Paths inside a folder: as a pack lists them, and as the file system gives them.
 
-use std::cmp::Ordering;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
@@ -87,7 +86,7 @@ impl fmt::Display for EntryPath {
 /// necessarily UTF-8.
 ///
 /// `Display` is safe for a terminal and writes other bytes as `\xNN`. Paths sort bytewise.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(from = "StoredPath"))]
 pub struct FoundPath(OsString);
 
@@ -158,18 +157,6 @@ impl FoundPath {
 impl AsRef<Path> for FoundPath {
     fn as_ref(&self) -> &Path {
         self.0.as_ref()
-    }
-}
-
-impl Ord for FoundPath {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.as_bytes().cmp(other.as_bytes())
-    }
-}
-
-impl PartialOrd for FoundPath {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

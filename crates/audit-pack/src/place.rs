@@ -10,7 +10,7 @@ use crate::error::{Cause, Doing, Error, Result};
 use crate::file_kind::{FileKind, Obstacle};
 use crate::location::Location;
 use crate::path::FoundPath;
-use crate::platform::{Dir, Opened};
+use crate::platform::{Dir, NotOpened};
 
 pub(crate) const DEFAULT_PACK: &str = "derived/audit-pack.json";
 pub(crate) const DEFAULT_SIGNATURE: &str = "derived/audit-pack.json.sig";
@@ -108,15 +108,16 @@ impl Place {
     fn try_read(&self, limit: u64) -> io::Result<Stored> {
         let open = |dir: &Dir| match dir.status(&self.name)? {
             Some(status) if status.kind != FileKind::File => {
-                Ok(Opened::Blocked(Obstacle::Itself(status.kind)))
+                Err(NotOpened::Blocked(Obstacle::Itself(status.kind)))
             }
             _ => dir.open_file(&self.name),
         };
-        Ok(match Cursor::new(&Dir::open(&self.base)?).reach(&self.between, open)? {
-            Opened::Absent => Stored::Nothing,
-            Opened::Blocked(obstacle) => Stored::Blocked(obstacle),
-            Opened::Is((_, status)) if status.size > limit => Stored::TooLarge(status.size),
-            Opened::Is((file, status)) => {
+        Ok(match Cursor::new(&Dir::open(&self.base)?).enter(&self.between).and_then(open) {
+            Err(NotOpened::Io(error)) => return Err(error),
+            Err(NotOpened::Absent) => Stored::Nothing,
+            Err(NotOpened::Blocked(obstacle)) => Stored::Blocked(obstacle),
+            Ok((_, status)) if status.size > limit => Stored::TooLarge(status.size),
+            Ok((file, status)) => {
                 let mut bytes = Vec::new();
                 bytes.try_reserve_exact(status.size as usize)?;
                 match file.take(limit + 1).read_to_end(&mut bytes)? as u64 {
@@ -171,7 +172,7 @@ impl Places {
     pub(crate) fn chosen(pack: &Location, folder: &Path) -> Result<Self> {
         Ok(Self {
             pack: Place::chosen(pack, Some(folder))?,
-            signature: Place::chosen(&pack.with_suffix(".sig"), Some(folder))?,
+            signature: Place::chosen(&pack.with_added_extension("sig"), Some(folder))?,
         })
     }
 

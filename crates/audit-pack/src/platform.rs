@@ -7,11 +7,17 @@ use std::io;
 pub(crate) use self::imp::{Dir, status_of};
 use crate::file_kind::{FileKind, Obstacle};
 
-/// What was under a name, or at the end of a path.
-pub(crate) enum Opened<T> {
-    Is(T),
+pub(crate) type Opened<T> = Result<T, NotOpened>;
+
+/// Why a name, or a path, did not lead to what was wanted.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NotOpened {
+    #[error("it is not there")]
     Absent,
+    #[error(transparent)]
     Blocked(Obstacle),
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 /// What the file system says about a file. Any write makes it differ, to the clock's precision.
@@ -40,35 +46,29 @@ impl Dir {
         }
     }
 
-    pub(crate) fn open_dir(&self, name: &OsStr) -> io::Result<Opened<Self>> {
-        match self.raw_open_dir(name) {
-            Ok(dir) => Ok(Opened::Is(dir)),
-            Err(error) => self.explain(name, FileKind::Folder, error),
-        }
+    pub(crate) fn open_dir(&self, name: &OsStr) -> Opened<Self> {
+        self.raw_open_dir(name).map_err(|error| self.explain(name, FileKind::Folder, error))
     }
 
     /// The kind is checked on the handle, so nothing can be swapped in after the check.
-    pub(crate) fn open_file(&self, name: &OsStr) -> io::Result<Opened<(File, Status)>> {
-        let file = match self.raw_open_file(name) {
-            Ok(file) => file,
-            Err(error) => return self.explain(name, FileKind::File, error),
-        };
-        Ok(match status_of(&file)? {
-            status if status.kind == FileKind::File => Opened::Is((file, status)),
-            status => Opened::Blocked(Obstacle::Itself(status.kind)),
-        })
+    pub(crate) fn open_file(&self, name: &OsStr) -> Opened<(File, Status)> {
+        let file = self.raw_open_file(name).map_err(|it| self.explain(name, FileKind::File, it))?;
+        match status_of(&file)? {
+            status if status.kind == FileKind::File => Ok((file, status)),
+            status => Err(NotOpened::Blocked(Obstacle::Itself(status.kind))),
+        }
     }
 
     /// Systems differ in the error that they give for a link or a socket, so look at what is there.
-    fn explain<T>(&self, name: &OsStr, kind: FileKind, error: io::Error) -> io::Result<Opened<T>> {
+    fn explain(&self, name: &OsStr, kind: FileKind, error: io::Error) -> NotOpened {
         if error.kind() == io::ErrorKind::NotFound {
-            return Ok(Opened::Absent);
+            return NotOpened::Absent;
         }
         match self.status(name) {
-            Ok(Some(status)) if status.kind != kind => {
-                Ok(Opened::Blocked(Obstacle::Itself(status.kind)))
+            Ok(Some(found)) if found.kind != kind => {
+                NotOpened::Blocked(Obstacle::Itself(found.kind))
             }
-            _ => Err(error),
+            _ => error.into(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use crate::error::{Cause, Doing, Result};
 use crate::place::Place;
-use crate::platform::{self, Dir, Opened, Readers};
+use crate::platform::{self, Dir, NotOpened, Readers};
 
 /// A file being written beside its place.
 ///
@@ -106,22 +106,23 @@ fn make_folders(place: &Place) -> Result<Dir, Cause> {
         }
         // Also when it was there: whoever made it may have been killed before this step.
         dir.sync().doing("sync its folder")?;
-        dir = match dir.open_dir(name).doing("open its folder")? {
-            Opened::Is(dir) => dir,
-            Opened::Absent => return Err(Cause::Busy),
-            Opened::Blocked(obstacle) => return Err(Cause::Blocked(obstacle.on_the_way())),
-        };
+        dir = dir.open_dir(name).map_err(|why| match why {
+            NotOpened::Io(error) => Cause::Io { action: "open its folder", error },
+            NotOpened::Absent => Cause::Busy,
+            NotOpened::Blocked(obstacle) => Cause::Blocked(obstacle.on_the_way()),
+        })?;
     }
     Ok(dir)
 }
 
 fn clear_leftover(dir: &Dir, name: &OsStr) -> Result<(), Cause> {
-    match dir.open_file(name).doing("open a leftover temporary file")? {
-        Opened::Absent => Ok(()),
-        Opened::Blocked(_) => {
+    match dir.open_file(name) {
+        Err(NotOpened::Io(error)) => Err(error).doing("open a leftover temporary file"),
+        Err(NotOpened::Absent) => Ok(()),
+        Err(NotOpened::Blocked(_)) => {
             Err(Cause::Occupied("its `.partial` name is taken by something else"))
         }
-        Opened::Is((leftover, _)) => {
+        Ok((leftover, _)) => {
             lock(dir, name, &leftover)?;
             dir.remove(name).doing("remove a leftover temporary file")
         }

@@ -38,9 +38,10 @@ impl VerifyReport {
 }
 
 /// A listed file that is not as the pack describes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
+#[error("{path}: {reason}{}", aside(hint.as_ref()))]
 pub struct Mismatch {
     /// The listed path.
     pub path: EntryPath,
@@ -51,9 +52,10 @@ pub struct Mismatch {
 }
 
 /// A listed file that is not there.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
+#[error("{path}{}", aside(hint.as_ref()))]
 pub struct Missing {
     /// The listed path.
     pub path: EntryPath,
@@ -62,9 +64,10 @@ pub struct Missing {
 }
 
 /// Something in the folder that the pack does not describe.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
+#[error("{path}{}", aside(Some(kind).filter(|kind| **kind != FileKind::File)))]
 pub struct Unlisted {
     /// Where it is.
     pub path: FoundPath,
@@ -73,14 +76,16 @@ pub struct Unlisted {
 }
 
 /// How a listed file differs from its entry.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Reason {
     /// It has the listed size and other contents.
+    #[error("same size, other contents")]
     Contents,
     /// It has another size, and is not merely appended to.
+    #[error("changed from {listed} to {found} bytes")]
     Size {
         /// The size in the pack.
         listed: u64,
@@ -88,6 +93,7 @@ pub enum Reason {
         found: u64,
     },
     /// It starts with exactly the sealed bytes, and has more after them.
+    #[error("grown from {listed} to {found} bytes, with the sealed bytes intact")]
     Grown {
         /// The size in the pack.
         listed: u64,
@@ -95,87 +101,42 @@ pub enum Reason {
         found: u64,
     },
     /// Something other than a regular file has its name.
+    #[error("is now a {0}")]
     NotAFile(FileKind),
     /// A folder on the way to it is now a symbolic link, which is not followed.
+    #[error("a folder above it is now a symbolic link")]
     BehindLink,
     /// The manifest is intact, and the pack has another status or count. Holds the manifest's.
+    #[error(
+        "intact, but the pack disagrees with its status {:?}, turn_count {} or event_count {}",
+        text::ends(&.0.status), .0.turn_count, .0.event_count
+    )]
     Summary(Box<Summary>),
 }
 
 /// An ordinary cause of a failure.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Hint {
     /// With its CRLF line ends turned back into LF, the file would match.
+    #[error("line ends were converted from LF to CRLF")]
     ConvertedToCrlf,
     /// With its LF line ends turned back into CRLF, the file would match.
+    #[error("line ends were converted from CRLF to LF")]
     ConvertedToLf,
     /// This file's name differs only in Unicode normal form.
+    #[error("{0} has this name in another Unicode form")]
     UnicodeForm(FoundPath),
     /// This file's name differs in letter case.
+    #[error("{0} has this name in other letter case")]
     LetterCase(FoundPath),
     /// This file's path has `/` where the listed one has backslashes.
+    #[error("{0} has this path with `/` for backslashes")]
     Backslashes(FoundPath),
 }
 
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Contents => f.write_str("same size, other contents"),
-            Self::Size { listed, found } => write!(f, "changed from {listed} to {found} bytes"),
-            Self::Grown { listed, found } => {
-                write!(f, "grown from {listed} to {found} bytes, with the sealed bytes intact")
-            }
-            Self::NotAFile(kind) => write!(f, "is now a {kind}"),
-            Self::BehindLink => f.write_str("a folder above it is now a symbolic link"),
-            Self::Summary(manifest) => write!(
-                f,
-                "intact, but the pack disagrees with its status {:?}, turn_count {} or event_count {}",
-                text::ends(&manifest.status),
-                manifest.turn_count,
-                manifest.event_count
-            ),
-        }
-    }
-}
-
-impl fmt::Display for Hint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ConvertedToCrlf => f.write_str("line ends were converted from LF to CRLF"),
-            Self::ConvertedToLf => f.write_str("line ends were converted from CRLF to LF"),
-            Self::UnicodeForm(path) => write!(f, "{path} has this name in another Unicode form"),
-            Self::LetterCase(path) => write!(f, "{path} has this name in other letter case"),
-            Self::Backslashes(path) => write!(f, "{path} has this path with `/` for backslashes"),
-        }
-    }
-}
-
-fn write_hint(f: &mut fmt::Formatter<'_>, hint: Option<&Hint>) -> fmt::Result {
-    hint.map_or(Ok(()), |hint| write!(f, " ({hint})"))
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path, self.reason)?;
-        write_hint(f, self.hint.as_ref())
-    }
-}
-
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.path)?;
-        write_hint(f, self.hint.as_ref())
-    }
-}
-
-impl fmt::Display for Unlisted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.kind {
-            FileKind::File => write!(f, "{}", self.path),
-            kind => write!(f, "{} ({kind})", self.path),
-        }
-    }
+fn aside(remark: Option<impl fmt::Display>) -> String {
+    remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use crate::error::{Cause, Doing, Error, Result};
 use crate::file_kind::FileKind;
 use crate::location::Location;
 use crate::path::FoundPath;
-use crate::platform::{Dir, Opened};
+use crate::platform::{Dir, NotOpened, Opened};
 use crate::report::Unlisted;
 use crate::workers;
 
@@ -85,10 +85,10 @@ impl<'a> Tree<'a> {
 }
 
 /// For something that the listing found.
-pub(crate) fn still_there<T>(opened: io::Result<Opened<T>>) -> Result<T, Cause> {
-    match opened.doing("open")? {
-        Opened::Is(it) => Ok(it),
-        Opened::Absent => Err(Cause::Changed("removed")),
-        Opened::Blocked(_) => Err(Cause::Changed("replaced")),
-    }
+pub(crate) fn still_there<T>(opened: Opened<T>) -> Result<T, Cause> {
+    opened.map_err(|why| match why {
+        NotOpened::Io(error) => Cause::Io { action: "open", error },
+        NotOpened::Absent => Cause::Changed("removed"),
+        NotOpened::Blocked(_) => Cause::Changed("replaced"),
+    })
 }

@@ -15,7 +15,7 @@ use crate::options::VerifyOptions;
 use crate::pack::Pack;
 use crate::path::EntryPath;
 use crate::place::{MAX_SIGNATURE_BYTES, Place, Stored};
-use crate::platform::{self, Opened};
+use crate::platform::{self, NotOpened};
 use crate::progress::{FileProgress, Tracker};
 use crate::report::{Hint, Mismatch, Missing, Reason, Unlisted, VerifyReport};
 use crate::tree::Tree;
@@ -142,13 +142,14 @@ fn check_file(
     summary: &Summary,
     progress: &mut FileProgress<'_>,
 ) -> Result<Outcome, Cause> {
-    let (mut file, mut status) = match worker.cursor.open_file(&entry.path).doing("open")? {
-        Opened::Is(opened) => opened,
-        Opened::Blocked(Obstacle::Itself(kind)) => return Ok(Reason::NotAFile(kind).into()),
-        Opened::Blocked(Obstacle::Parent(FileKind::Symlink)) => {
+    let (mut file, mut status) = match worker.cursor.open_file(&entry.path) {
+        Ok(opened) => opened,
+        Err(NotOpened::Io(error)) => return Err(error).doing("open"),
+        Err(NotOpened::Blocked(Obstacle::Itself(kind))) => return Ok(Reason::NotAFile(kind).into()),
+        Err(NotOpened::Blocked(Obstacle::Parent(FileKind::Symlink))) => {
             return Ok(Reason::BehindLink.into());
         }
-        Opened::Absent | Opened::Blocked(Obstacle::Parent(_)) => return Ok(Outcome::Missing),
+        Err(NotOpened::Absent | NotOpened::Blocked(_)) => return Ok(Outcome::Missing),
     };
     // Bytes that were read early may have changed by the time the last ones are.
     for _ in 0..ATTEMPTS {

@@ -54,7 +54,7 @@ pub(super) fn parse_file<K>(
 /// The private key comes last, so once it is there the pair is whole.
 pub(super) fn write_pair(path: &Path, private: &str, public: &str) -> Result<()> {
     let private_location = Location::new(path);
-    let public_location = private_location.with_suffix(".pub");
+    let public_location = private_location.with_added_extension("pub");
     let public_path = &public_location.given;
     for path in [path, public_path] {
         // Even one that leads nowhere, which resolving the place would follow.

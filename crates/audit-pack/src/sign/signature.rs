@@ -1,7 +1,5 @@
 //! Checks an SSHSIG, as OpenSSH's PROTOCOL.sshsig defines it.
 
-use std::fmt;
-
 use ed25519_dalek::Signature;
 use ssh_key::encoding::{Decode, Decoder};
 use ssh_key::{Algorithm, SshSig};
@@ -17,21 +15,26 @@ use crate::text;
 pub(super) const NAMESPACE: &str = "audit-pack";
 
 /// Whether the trusted key signed a pack.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[must_use]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum SignatureVerdict {
     /// The key signed exactly these bytes.
+    #[error("the signature is valid")]
     Valid,
     /// There is no signature.
+    #[error("there is no signature")]
     Absent,
     /// What is in the signature's place is not the signature of a pack.
+    #[error("the signature is malformed: {0}")]
     Malformed(SignatureFault),
     /// The signature names this other key. That is only its claim, and was not checked.
+    #[error("the signature names another key, {0}")]
     OtherKey(Fingerprint),
     /// The signature names the trusted key, and does not fit these bytes.
+    #[error("the signature does not match the pack")]
     Mismatch,
 }
 
@@ -40,18 +43,6 @@ impl SignatureVerdict {
     #[must_use]
     pub fn is_verified(&self) -> bool {
         *self == Self::Valid
-    }
-}
-
-impl fmt::Display for SignatureVerdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Valid => f.write_str("the signature is valid"),
-            Self::Absent => f.write_str("there is no signature"),
-            Self::Malformed(fault) => write!(f, "the signature is malformed: {fault}"),
-            Self::OtherKey(key) => write!(f, "the signature names another key, {key}"),
-            Self::Mismatch => f.write_str("the signature does not match the pack"),
-        }
     }
 }
 
