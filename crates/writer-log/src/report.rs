@@ -1,7 +1,5 @@
 //! What verification found.
 
-use std::fmt;
-
 use crate::{ChainId, Checkpoint, Column, MalformedName, Origin};
 
 /// The result of verifying one chain.
@@ -53,9 +51,10 @@ impl LogReport {
 }
 
 /// The first place where a chain is not sound.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[error("entry {seq}: {kind}")]
 pub struct Fault {
     /// The `seq` that was due there.
     pub seq: u64,
@@ -64,12 +63,13 @@ pub struct Fault {
 }
 
 /// How a chain is not sound.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum FaultKind {
     /// The next row has another `seq`.
+    #[error("expected seq {expected}, found {found}")]
     Gap {
         /// The `seq` that was due.
         expected: u64,
@@ -77,47 +77,39 @@ pub enum FaultKind {
         found: u64,
     },
     /// `prev_hash` is not the `content_hash` of the entry before.
+    #[error("prev_hash does not link to the entry before")]
     BrokenLink,
     /// `content_hash` is not the hash of `prev_hash` and the payload.
+    #[error("the payload does not match its content_hash")]
     AlteredContent,
     /// This column has a type or value that no append writes.
+    #[error("{}", match .0 {
+        Column::Seq => "seq is not a positive integer",
+        Column::PrevHash => "prev_hash is not a blob of 32 bytes",
+        Column::ContentHash => "content_hash is not a blob of 32 bytes",
+        Column::Payload => "the payload is not stored as a blob",
+    })]
     MalformedRow(Column),
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "entry {}: {}", self.seq, self.kind)
-    }
-}
-
-impl fmt::Display for FaultKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Gap { expected, found } => {
-                return write!(f, "expected seq {expected}, found {found}");
-            }
-            Self::BrokenLink => "prev_hash does not link to the entry before",
-            Self::AlteredContent => "the payload does not match its content_hash",
-            Self::MalformedRow(Column::Seq) => "seq is not a positive integer",
-            Self::MalformedRow(Column::PrevHash) => "prev_hash is not a blob of 32 bytes",
-            Self::MalformedRow(Column::ContentHash) => "content_hash is not a blob of 32 bytes",
-            Self::MalformedRow(Column::Payload) => "the payload is not stored as a blob",
-        })
-    }
-}
-
 /// How a chain compares with one checkpoint.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum CheckpointVerdict {
     /// The chain starts with exactly the checkpoint's entries.
+    #[error("the checkpoint holds{}", match entries_after {
+        0 => String::new(),
+        1 => ", and 1 entry came after it".to_owned(),
+        many => format!(", and {many} entries came after it"),
+    })]
     Holds {
         /// How many sound entries follow, which the checkpoint says nothing about.
         entries_after: u64,
     },
     /// The checkpoint is of another chain.
+    #[error("the checkpoint is of {found}, not of {expected}")]
     WrongOrigin {
         /// The chain's origin.
         expected: Origin,
@@ -125,6 +117,7 @@ pub enum CheckpointVerdict {
         found: Origin,
     },
     /// The chain has fewer entries than the checkpoint.
+    #[error("the checkpoint has size {size}, but the chain ends at {entries}")]
     TooShort {
         /// The checkpoint's size.
         size: u64,
@@ -132,8 +125,10 @@ pub enum CheckpointVerdict {
         entries: u64,
     },
     /// The chain has enough entries, but they are other ones.
+    #[error("the entries are not those that the checkpoint covers")]
     RootDiffers,
     /// The chain has a fault among the entries that the checkpoint covers.
+    #[error("the chain breaks before the checkpoint's last entry")]
     ChainBroken,
 }
 
@@ -142,29 +137,5 @@ impl CheckpointVerdict {
     #[must_use]
     pub fn holds(&self) -> bool {
         matches!(self, Self::Holds { .. })
-    }
-}
-
-impl fmt::Display for CheckpointVerdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Holds { entries_after: 0 } => f.write_str("the checkpoint holds"),
-            Self::Holds { entries_after: 1 } => {
-                f.write_str("the checkpoint holds, and 1 entry came after it")
-            }
-            Self::Holds { entries_after } => {
-                write!(f, "the checkpoint holds, and {entries_after} entries came after it")
-            }
-            Self::WrongOrigin { expected, found } => {
-                write!(f, "the checkpoint is of {found}, not of {expected}")
-            }
-            Self::TooShort { size, entries } => {
-                write!(f, "the checkpoint has size {size}, but the chain ends at {entries}")
-            }
-            Self::RootDiffers => {
-                f.write_str("the entries are not those that the checkpoint covers")
-            }
-            Self::ChainBroken => f.write_str("the chain breaks before the checkpoint's last entry"),
-        }
     }
 }

@@ -34,7 +34,12 @@ pub enum Cell<'a> {
     Other,
 }
 
-impl Cell<'_> {
+impl<'a> Cell<'a> {
+    /// The bytes of a blob or of text. Any other value has none.
+    pub(crate) fn bytes(self) -> &'a [u8] {
+        if let Self::Bytes(bytes) | Self::Text(bytes) = self { bytes } else { &[] }
+    }
+
     pub(crate) fn digest(self) -> Option<Blake3Digest> {
         match self {
             Self::Bytes(bytes) => bytes.try_into().ok().map(Blake3Digest::from_bytes),

@@ -11,7 +11,7 @@ use super::links::Links;
 use super::{Log, transaction};
 use crate::error::Result;
 use crate::row::{MAX_SEQ, end_of, valid_seq};
-use crate::{Cell, ChainId, ChainSummary, Column, Error, NewRow, Store, StoredRow};
+use crate::{ChainId, ChainSummary, Column, Error, NewRow, Store, StoredRow};
 
 /// Entries are fetched a page at a time, so no transaction stays open while the caller works.
 const PAGE_ROWS: u64 = 2048;
@@ -36,10 +36,7 @@ pub struct Entry {
 
 impl Entry {
     fn new(seq: u64, row: &StoredRow<'_>) -> Self {
-        let payload = match row.payload {
-            Cell::Bytes(bytes) | Cell::Text(bytes) => bytes.to_vec(),
-            Cell::Null | Cell::Other => Vec::new(),
-        };
+        let payload = row.payload.bytes().to_vec();
         let (prev_hash, content_hash) = (row.prev_hash.digest(), row.content_hash.digest());
         Self { seq, prev_hash, content_hash, payload, malformed: row.typed().err() }
     }

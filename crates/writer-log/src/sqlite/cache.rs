@@ -87,12 +87,7 @@ pub(super) fn checkpoints(
 }
 
 fn stored(row: &Row<'_>) -> Result<StoredCheckpoint> {
-    let bytes = |column| {
-        cell(row, column).map(|cell| match cell {
-            Cell::Bytes(bytes) | Cell::Text(bytes) => bytes.to_vec(),
-            Cell::Null | Cell::Other => Vec::new(),
-        })
-    };
+    let bytes = |column| cell(row, column).map(|cell| cell.bytes().to_vec());
     Ok(StoredCheckpoint { note: bytes(0)?, head: bytes(1)? })
 }
 

@@ -1,5 +1,6 @@
 //! [`Store`] on one SQLite connection, wherever that came from.
 
+use std::borrow::Borrow;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
@@ -60,15 +61,9 @@ pub(super) trait ConnectionSource {
     }
 }
 
-impl ConnectionSource for Connection {
+impl<C: Borrow<Connection>> ConnectionSource for C {
     fn connection(&self) -> &Connection {
-        self
-    }
-}
-
-impl ConnectionSource for &Connection {
-    fn connection(&self) -> &Connection {
-        self
+        self.borrow()
     }
 }
 

@@ -1,7 +1,5 @@
 //! What an audit found, and what that rests on.
 
-use std::fmt;
-
 use crate::{ChainId, CheckpointVerdict, Fault, MalformedName, Origin};
 
 /// The result of [`Log::audit`](crate::Log::audit).
@@ -57,14 +55,16 @@ pub enum Anchor {
 
 /// One reason why a log fails its audit. A `label` is the caller's name for a checkpoint that was kept
 /// elsewhere, and `None` for one that is stored in the log.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Finding {
     /// Rows that belong to no chain.
+    #[error(transparent)]
     MalformedName(MalformedName),
     /// A kept checkpoint is of no chain that this log could have.
+    #[error("{label:?} is of {origin}, which is not {}/STREAM/WRITER", prefix.escape_debug())]
     ForeignCheckpoint {
         /// Which.
         label: String,
@@ -74,10 +74,13 @@ pub enum Finding {
         prefix: String,
     },
     /// A key was given, and there is no chain.
+    #[error("the log has no chains, so the key has signed nothing of it")]
     NoChains,
     /// The chain does not agree with itself.
+    #[error(transparent)]
     Fault(Fault),
     /// The chain does not extend a checkpoint.
+    #[error("{}: {verdict}", called(label.as_deref(), "a stored checkpoint"))]
     Contradicted {
         /// Which.
         label: Option<String>,
@@ -85,6 +88,7 @@ pub enum Finding {
         verdict: CheckpointVerdict,
     },
     /// A checkpoint is unreadable, is of another chain, or lacks a good signature of a trusted key.
+    #[error("{}: {cause}", called(label.as_deref(), "the latest stored checkpoint"))]
     Refused {
         /// Which.
         label: Option<String>,
@@ -92,8 +96,10 @@ pub enum Finding {
         cause: String,
     },
     /// A key was given, and the chain has no checkpoint.
+    #[error("it has no checkpoint, so the key has signed nothing of it")]
     NoCheckpoint,
     /// The audit is strict, and no trusted checkpoint covers these entries.
+    #[error("no checkpoint covers entries {first}..{last}")]
     Uncovered {
         /// The first one's `seq`.
         first: u64,
@@ -102,32 +108,6 @@ pub enum Finding {
     },
 }
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::MalformedName(name) => name.fmt(f),
-            Self::ForeignCheckpoint { label, origin, prefix } => {
-                let prefix = prefix.escape_debug();
-                write!(f, "{label:?} is of {origin}, which is not {prefix}/STREAM/WRITER")
-            }
-            Self::NoChains => {
-                f.write_str("the log has no chains, so the key has signed nothing of it")
-            }
-            Self::Fault(fault) => fault.fmt(f),
-            Self::Contradicted { label: Some(label), verdict } => write!(f, "{label:?}: {verdict}"),
-            Self::Contradicted { label: None, verdict } => {
-                write!(f, "a stored checkpoint: {verdict}")
-            }
-            Self::Refused { label: Some(label), cause } => write!(f, "{label:?}: {cause}"),
-            Self::Refused { label: None, cause } => {
-                write!(f, "the latest stored checkpoint: {cause}")
-            }
-            Self::NoCheckpoint => {
-                f.write_str("it has no checkpoint, so the key has signed nothing of it")
-            }
-            Self::Uncovered { first, last } => {
-                write!(f, "no checkpoint covers entries {first}..{last}")
-            }
-        }
-    }
+fn called(label: Option<&str>, stored: &str) -> String {
+    label.map_or(stored.to_owned(), |label| format!("{label:?}"))
 }

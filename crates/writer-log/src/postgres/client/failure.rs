@@ -28,19 +28,14 @@ pub(super) fn lost(cause: io::Error) -> Error {
 }
 
 fn refuses_us(cause: &rustls::Error) -> bool {
-    use Alert::{
-        BadCertificate, CertificateExpired, CertificateRequired, CertificateRevoked, UnknownCA,
-    };
-    matches!(
-        cause,
-        rustls::Error::AlertReceived(
-            BadCertificate
-                | CertificateExpired
-                | CertificateRequired
-                | CertificateRevoked
-                | UnknownCA
-        )
-    )
+    const OF_OUR_CERTIFICATE: [Alert; 5] = [
+        Alert::BadCertificate,
+        Alert::CertificateExpired,
+        Alert::CertificateRequired,
+        Alert::CertificateRevoked,
+        Alert::UnknownCA,
+    ];
+    matches!(cause, rustls::Error::AlertReceived(alert) if OF_OUR_CERTIFICATE.contains(alert))
 }
 
 /// Says what is wrong and what to do about it, and then what rustls calls it.

@@ -37,11 +37,14 @@ pub(super) enum ChannelBinding {
 }
 
 /// What a server will do for a session.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Role {
+    #[error("the server is a writable primary")]
     Writable,
     /// A primary whose transactions are read-only by a setting.
+    #[error("the server's transactions are read-only")]
     ReadOnly,
+    #[error("the server is a standby")]
     Standby,
 }
 
@@ -54,16 +57,6 @@ impl Role {
             b"read-only" => Self::ReadOnly,
             _ => Self::Writable,
         }
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Writable => "the server is a writable primary",
-            Self::ReadOnly => "the server's transactions are read-only",
-            Self::Standby => "the server is a standby",
-        })
     }
 }
 
