@@ -63,7 +63,8 @@ impl<'a> Fields<'a> {
         key: &str,
         read: impl FnOnce(Value<'a>) -> Checked<T>,
     ) -> Checked<T> {
-        self.omissible(key, read)?.ok_or_else(|| Fault::new("is missing").at(key))
+        let value = self.0.remove(key).ok_or_else(|| Fault::new("is missing"));
+        value.and_then(read).map_err(|fault| fault.at(key))
     }
 
     /// May be absent or null.
@@ -77,23 +78,47 @@ impl<'a> Fields<'a> {
     }
 
     /// May be absent, but not null.
-    pub(crate) fn omissible<T>(
+    pub(crate) fn defaulted<T: Default>(
         &mut self,
         key: &str,
         read: impl FnOnce(Value<'a>) -> Checked<T>,
-    ) -> Checked<Option<T>> {
-        self.0.remove(key).map(read).transpose().map_err(|fault| fault.at(key))
+    ) -> Checked<T> {
+        self.0.remove(key).map_or_else(|| Ok(T::default()), read).map_err(|fault| fault.at(key))
     }
 
     /// Checks the keys that were not asked for, and returns each with its value's JSON text.
-    pub(crate) fn extensions(self) -> Checked<BTreeMap<String, String>> {
+    pub(crate) fn extensions(&mut self) -> Checked<BTreeMap<String, String>> {
         if self.0.len() > MAX_ENTRIES {
             return Err(Fault::new(format_args!("has more than {MAX_ENTRIES} extensions")));
         }
-        let checked = self.0.into_iter().map(|(key, value)| {
+        let checked = std::mem::take(&mut self.0).into_iter().map(|(key, value)| {
             extension::check(&key, value).map_err(|fault| fault.at(&key))?;
             Ok((key.into_owned(), value.as_written().to_owned()))
         });
         checked.collect()
     }
 }
+
+/// Declares an object of a legacy document. Each field is read from the key of its own name, by the
+/// method of [`Fields`] after its `=`. `take` reads them in order, so the first fault is the one told.
+macro_rules! document {
+    ($(#[$meta:meta])* pub struct $name:ident {
+        $($(#[$doc:meta])* pub $field:ident: $type:ty = $method:ident $(($read:expr))?,)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$doc])* pub $field: $type,)+
+        }
+
+        impl $name {
+            fn take(fields: &mut Fields<'_>) -> Checked<Self> {
+                Ok(Self { $($field: fields.$method($(stringify!($field), $read)?)?,)+ })
+            }
+        }
+    };
+}
+
+pub(crate) use document;

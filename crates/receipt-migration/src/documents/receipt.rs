@@ -2,81 +2,80 @@ use std::collections::BTreeMap;
 
 use super::evidence::EvidenceRef;
 use crate::fault::{Checked, Fault};
-use crate::fields::Fields;
+use crate::fields::{Fields, document};
 use crate::json::Value;
 use crate::values::{all_different, ensure, hash, label, labels, list, one, text, uint32, uint64};
 
-/// `execution_receipt.json`: what a run says it used. It is unsigned in effect, and stays so.
-///
-/// Costs are in millionths of a currency unit.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct ExecutionReceipt {
-    /// This receipt.
-    pub receipt_id: String,
-    /// The task.
-    pub task_id: String,
-    /// The plan that was followed.
-    pub plan_id: String,
-    /// The model asked for.
-    pub requested_model: String,
-    /// The model used.
-    pub selected_model: String,
-    /// Who ran the model.
-    pub provider: String,
-    /// The outcome's `outcome_id`.
-    pub outcome_ref: String,
-    /// The size of the context at each stage.
-    pub context_balance: ContextBalance,
-    /// Input tokens that no cache held.
-    pub fresh_input_tokens: u64,
-    /// Input tokens from a cache.
-    pub cached_input_tokens: u64,
-    /// Output tokens.
-    pub output_tokens: u64,
-    /// Tokens spent on reasoning.
-    pub reasoning_tokens: u64,
-    /// How long the run took.
-    pub latency_ms: u64,
-    /// What the run cost.
-    pub actual_cost_micros: u64,
-    /// What the baseline cost.
-    pub baseline_cost_micros: u64,
-    /// What was saved; at most `baseline_cost_micros`.
-    pub avoided_cost_micros: u64,
-    /// Tokens per accepted outcome, in thousandths.
-    pub etpao_milli: u64,
-    /// Calls to a model.
-    pub model_calls: u32,
-    /// Calls that were tried again.
-    pub retries: u32,
-    /// The decisions taken, all different.
-    pub decision_refs: Vec<String>,
-    /// The knowledge used, all different.
-    pub knowledge_refs: Vec<String>,
-    /// Evidence of the run.
-    pub evidence_refs: Vec<EvidenceRef>,
-    /// Any text. It is not checked, and proves nothing.
-    pub signature: String,
-    /// The capability that ran; set exactly when `capability_version` is.
-    pub capability_id: Option<String>,
-    /// That capability's version.
-    pub capability_version: Option<String>,
-    /// The agent that did the work.
-    pub executor_agent_id: Option<String>,
-    /// This attempt at the task.
-    pub attempt_id: Option<String>,
-    /// The context plan that was followed.
-    pub context_plan_id: Option<String>,
-    /// The receipt for the context.
-    pub context_receipt_ref: Option<String>,
-    /// The capabilities used, each at most once.
-    pub capability_bindings: Vec<CapabilityBinding>,
-    /// Which of this receipt's figures were observed.
-    pub observations: Observations,
-    /// Every other key, with its value's JSON text as written.
-    pub extensions: BTreeMap<String, String>,
+document! {
+    /// `execution_receipt.json`: what a run says it used. It is unsigned in effect, and stays so.
+    ///
+    /// Costs are in millionths of a currency unit.
+    pub struct ExecutionReceipt {
+        /// This receipt.
+        pub receipt_id: String = required(label),
+        /// The task.
+        pub task_id: String = required(label),
+        /// The plan that was followed.
+        pub plan_id: String = required(label),
+        /// The model asked for.
+        pub requested_model: String = required(label),
+        /// The model used.
+        pub selected_model: String = required(label),
+        /// Who ran the model.
+        pub provider: String = required(label),
+        /// The outcome's `outcome_id`.
+        pub outcome_ref: String = required(label),
+        /// The size of the context at each stage.
+        pub context_balance: ContextBalance = required(ContextBalance::read),
+        /// Input tokens that no cache held.
+        pub fresh_input_tokens: u64 = required(uint64),
+        /// Input tokens from a cache.
+        pub cached_input_tokens: u64 = required(uint64),
+        /// Output tokens.
+        pub output_tokens: u64 = required(uint64),
+        /// Tokens spent on reasoning.
+        pub reasoning_tokens: u64 = required(uint64),
+        /// How long the run took.
+        pub latency_ms: u64 = required(uint64),
+        /// What the run cost.
+        pub actual_cost_micros: u64 = required(uint64),
+        /// What the baseline cost.
+        pub baseline_cost_micros: u64 = required(uint64),
+        /// What was saved; at most `baseline_cost_micros`.
+        pub avoided_cost_micros: u64 = required(uint64),
+        /// Tokens per accepted outcome, in thousandths.
+        pub etpao_milli: u64 = required(uint64),
+        /// Calls to a model.
+        pub model_calls: u32 = required(uint32),
+        /// Calls that were tried again.
+        pub retries: u32 = required(uint32),
+        /// The decisions taken, all different.
+        pub decision_refs: Vec<String> = required(labels),
+        /// The knowledge used, all different.
+        pub knowledge_refs: Vec<String> = defaulted(labels),
+        /// Evidence of the run.
+        pub evidence_refs: Vec<EvidenceRef> = required(EvidenceRef::read_list),
+        /// Any text. It is not checked, and proves nothing.
+        pub signature: String = required(text),
+        /// The capability that ran; set exactly when `capability_version` is.
+        pub capability_id: Option<String> = optional(label),
+        /// That capability's version.
+        pub capability_version: Option<String> = optional(label),
+        /// The agent that did the work.
+        pub executor_agent_id: Option<String> = optional(label),
+        /// This attempt at the task.
+        pub attempt_id: Option<String> = optional(label),
+        /// The context plan that was followed.
+        pub context_plan_id: Option<String> = optional(label),
+        /// The receipt for the context.
+        pub context_receipt_ref: Option<String> = optional(label),
+        /// The capabilities used, each at most once.
+        pub capability_bindings: Vec<CapabilityBinding> = defaulted(CapabilityBinding::read_list),
+        /// Which of this receipt's figures were observed.
+        pub observations: Observations = defaulted(|it| Fields::closed(it, Observations::take)),
+        /// Every other key, with its value's JSON text as written.
+        pub extensions: BTreeMap<String, String> = extensions,
+    }
 }
 
 /// The size of a run's context at each stage.
@@ -94,77 +93,41 @@ pub struct ContextBalance {
     pub provider_billed_tokens: u64,
 }
 
-/// A capability that a run used.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct CapabilityBinding {
-    /// The capability.
-    pub capability_id: String,
-    /// Its version.
-    pub version: String,
-    /// The claimed digest of its manifest, as written: the algorithm may be unstated.
-    pub manifest_digest: Option<String>,
+document! {
+    /// A capability that a run used.
+    pub struct CapabilityBinding {
+        /// The capability.
+        pub capability_id: String = required(label),
+        /// Its version.
+        pub version: String = required(label),
+        /// The claimed digest of its manifest, as written: the algorithm may be unstated.
+        pub manifest_digest: Option<String> = optional(hash),
+    }
 }
 
-/// Observed figures. Each one that is set equals the receipt's field of the same name.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct Observations {
-    /// Calls to a model.
-    pub model_calls: Option<u32>,
-    /// Calls that were tried again.
-    pub retries: Option<u32>,
-    /// How long the run took.
-    pub latency_ms: Option<u64>,
-    /// What the run cost.
-    pub actual_cost_micros: Option<u64>,
+document! {
+    /// Observed figures. Each one that is set equals the receipt's field of the same name.
+    #[derive(Copy, Default)]
+    pub struct Observations {
+        /// Calls to a model.
+        pub model_calls: Option<u32> = optional(uint32),
+        /// Calls that were tried again.
+        pub retries: Option<u32> = optional(uint32),
+        /// How long the run took.
+        pub latency_ms: Option<u64> = optional(uint64),
+        /// What the run cost.
+        pub actual_cost_micros: Option<u64> = optional(uint64),
+    }
 }
 
 impl ExecutionReceipt {
     pub(crate) fn read(value: Value<'_>) -> Checked<Self> {
         let mut fields = Fields::of(value)?;
         fields.required("schema_version", one)?;
-        fields.omissible::<()>("canonical_receipt", |_| {
+        fields.defaulted::<()>("canonical_receipt", |_| {
             Err(Fault::new("is not allowed: a legacy receipt cannot claim to be canonical"))
         })?;
-        let receipt = Self {
-            receipt_id: fields.required("receipt_id", label)?,
-            task_id: fields.required("task_id", label)?,
-            plan_id: fields.required("plan_id", label)?,
-            requested_model: fields.required("requested_model", label)?,
-            selected_model: fields.required("selected_model", label)?,
-            provider: fields.required("provider", label)?,
-            outcome_ref: fields.required("outcome_ref", label)?,
-            context_balance: fields.required("context_balance", ContextBalance::read)?,
-            fresh_input_tokens: fields.required("fresh_input_tokens", uint64)?,
-            cached_input_tokens: fields.required("cached_input_tokens", uint64)?,
-            output_tokens: fields.required("output_tokens", uint64)?,
-            reasoning_tokens: fields.required("reasoning_tokens", uint64)?,
-            latency_ms: fields.required("latency_ms", uint64)?,
-            actual_cost_micros: fields.required("actual_cost_micros", uint64)?,
-            baseline_cost_micros: fields.required("baseline_cost_micros", uint64)?,
-            avoided_cost_micros: fields.required("avoided_cost_micros", uint64)?,
-            etpao_milli: fields.required("etpao_milli", uint64)?,
-            model_calls: fields.required("model_calls", uint32)?,
-            retries: fields.required("retries", uint32)?,
-            decision_refs: fields.required("decision_refs", labels)?,
-            knowledge_refs: fields.omissible("knowledge_refs", labels)?.unwrap_or_default(),
-            evidence_refs: fields.required("evidence_refs", EvidenceRef::read_list)?,
-            signature: fields.required("signature", text)?,
-            capability_id: fields.optional("capability_id", label)?,
-            capability_version: fields.optional("capability_version", label)?,
-            executor_agent_id: fields.optional("executor_agent_id", label)?,
-            attempt_id: fields.optional("attempt_id", label)?,
-            context_plan_id: fields.optional("context_plan_id", label)?,
-            context_receipt_ref: fields.optional("context_receipt_ref", label)?,
-            capability_bindings: fields
-                .omissible("capability_bindings", CapabilityBinding::read_list)?
-                .unwrap_or_default(),
-            observations: fields.omissible("observations", Observations::read)?.unwrap_or_default(),
-            extensions: fields.extensions()?,
-        };
+        let receipt = Self::take(&mut fields)?;
         at_most(
             ("avoided_cost_micros", receipt.avoided_cost_micros),
             ("baseline_cost_micros", receipt.baseline_cost_micros),
@@ -217,32 +180,9 @@ impl ContextBalance {
 
 impl CapabilityBinding {
     fn read_list(value: Value<'_>) -> Checked<Vec<Self>> {
-        let bindings = list(value, Self::read)?;
+        let bindings = list(value, |binding| Fields::closed(binding, Self::take))?;
         all_different(bindings.iter().map(|binding| binding.capability_id.as_str()))?;
         Ok(bindings)
-    }
-
-    fn read(value: Value<'_>) -> Checked<Self> {
-        Fields::closed(value, |fields| {
-            Ok(Self {
-                capability_id: fields.required("capability_id", label)?,
-                version: fields.required("version", label)?,
-                manifest_digest: fields.optional("manifest_digest", hash)?,
-            })
-        })
-    }
-}
-
-impl Observations {
-    fn read(value: Value<'_>) -> Checked<Self> {
-        Fields::closed(value, |fields| {
-            Ok(Self {
-                model_calls: fields.optional("model_calls", uint32)?,
-                retries: fields.optional("retries", uint32)?,
-                latency_ms: fields.optional("latency_ms", uint64)?,
-                actual_cost_micros: fields.optional("actual_cost_micros", uint64)?,
-            })
-        })
     }
 }
 
