@@ -23,13 +23,6 @@ impl Blake3Digest {
 pub struct Blake3Hasher(blake3::Hasher);
 
 impl Blake3Hasher {
-    /// Adds `bytes` to what has been hashed.
-    #[inline]
-    pub fn update(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.update(bytes);
-        self
-    }
-
     /// The digest of everything so far. More may be added afterwards.
     #[must_use]
     #[inline]

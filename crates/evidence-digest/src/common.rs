@@ -87,6 +87,13 @@ macro_rules! digest_and_hasher {
             pub fn new() -> Self {
                 Self::default()
             }
+
+            /// Adds `bytes` to what has been hashed.
+            #[inline]
+            pub fn update(&mut self, bytes: &[u8]) -> &mut Self {
+                self.0.update(bytes);
+                self
+            }
         }
 
         // The inner state buffers input, which does not belong in anyone's logs.

@@ -22,13 +22,6 @@ impl Sha256Digest {
 pub struct Sha256Hasher(sha2::Sha256);
 
 impl Sha256Hasher {
-    /// Adds `bytes` to what has been hashed.
-    #[inline]
-    pub fn update(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.update(bytes);
-        self
-    }
-
     /// The digest of everything so far. More may be added afterwards.
     #[must_use]
     #[inline]

@@ -62,16 +62,8 @@ mod calls {
             Ok(if opened == kind { Entry::Found(wrap(handle)) } else { Entry::OtherKind })
         }
 
-        pub(crate) fn find_name<T>(
-            self,
-            pick: impl Fn(&str) -> Option<T>,
-        ) -> io::Result<Option<T>> {
-            for entry in Dir::new(self.0)? {
-                if let Some(found) = entry?.file_name().to_str().ok().and_then(&pick) {
-                    return Ok(Some(found));
-                }
-            }
-            Ok(None)
+        pub(crate) fn names(self) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+            Ok(Dir::new(self.0)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())))
         }
     }
 
@@ -133,16 +125,8 @@ mod calls {
             }
         }
 
-        pub(crate) fn find_name<T>(
-            self,
-            pick: impl Fn(&str) -> Option<T>,
-        ) -> io::Result<Option<T>> {
-            for entry in fs::read_dir(self.0)? {
-                if let Some(found) = entry?.file_name().to_str().and_then(&pick) {
-                    return Ok(Some(found));
-                }
-            }
-            Ok(None)
+        pub(crate) fn names(self) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+            Ok(fs::read_dir(self.0)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())))
         }
     }
 

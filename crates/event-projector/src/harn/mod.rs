@@ -3,7 +3,7 @@
 mod wire;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::wire::{Update, Wire};
 use crate::event::{Event, Representation, Snapshot, StreamId};
@@ -57,7 +57,7 @@ fn read_update(update: Update) -> Meaning {
         representation,
         content,
         tool_name: update.tool_name,
-        audit: update.audit.map(|audit| compact(audit.into_value())).unwrap_or_default(),
+        audit: update.audit.map(|audit| compact(json!(audit))).unwrap_or_default(),
     });
     Meaning::Call { session: update.session_id, call: update.tool_call_id, arguments }
 }

@@ -2,8 +2,8 @@
 //!
 //! Fields that no decision reads are declared too, so that a malformed event is refused.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Deserialize)]
@@ -77,7 +77,7 @@ impl Update {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(super) struct Audit {
     session_id: String,
@@ -87,21 +87,6 @@ pub(super) struct Audit {
     execution_kind: Option<String>,
     mutation_scope: String,
     approval_policy: Option<serde_json::Map<String, Value>>,
-}
-
-impl Audit {
-    /// The record's fields in a fixed order, defaults filled in.
-    pub(super) fn into_value(self) -> Value {
-        Value::Array(vec![
-            self.session_id.into(),
-            self.parent_session_id.into(),
-            self.run_id.into(),
-            self.worker_id.into(),
-            self.execution_kind.into(),
-            self.mutation_scope.into(),
-            self.approval_policy.into(),
-        ])
-    }
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ mod writer;
 
 use std::env;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -56,17 +56,12 @@ impl ShardFolder {
     ///
     /// # Errors
     /// If the bytes do not hash to the span's digest, or reading or writing fails.
-    pub fn save(&self, span: &Span, mut bytes: impl Read) -> Result<(), Error> {
+    pub fn save(&self, span: &Span, bytes: impl Read) -> Result<(), Error> {
         let mut writer = self.writer(&span.range.session_id)?;
-        let mut buffer = vec![0; writer::BUFFER_BYTES];
-        loop {
-            match bytes.read(&mut buffer) {
-                Ok(0) => break,
-                Ok(count) => writer.append(&buffer[..count])?,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(Error::new(Cause::Input { what: "the span", cause })),
-            }
-        }
+        // The writer's own errors come back inside the `io::Error`.
+        let unread = |cause| Error::new(Cause::Input { what: "the span", cause });
+        io::copy(&mut BufReader::with_capacity(writer::BUFFER_BYTES, bytes), &mut writer)
+            .map_err(|cause| cause.downcast().unwrap_or_else(unread))?;
         let (pinned, actual) = (span.digest, writer.digest());
         if actual != pinned {
             let node_id = span.node_id.clone();
@@ -102,10 +97,14 @@ impl ShardFolder {
             Entry::OtherKind => Ok(Some(Shard::Damaged)),
             Entry::Absent => {
                 // The span's own shard may have been saved since it was looked for.
-                let other =
-                    |name: &str| format::label_of(name).filter(|label| *label != span.digest);
-                let label = folder.find_name(other).map_err(Error::file("list", &range_path))?;
-                Ok(label.map(|label| Shard::Unread { label: Some(label) }))
+                let cannot_list = Error::file("list", &range_path);
+                for name in folder.names().map_err(&cannot_list)? {
+                    let label = format::label_of(&name.map_err(&cannot_list)?);
+                    if label.is_some_and(|label| label != span.digest) {
+                        return Ok(Some(Shard::Unread { label }));
+                    }
+                }
+                Ok(None)
             }
         }
     }

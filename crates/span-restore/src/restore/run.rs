@@ -81,25 +81,21 @@ impl<'a> Run<'a> {
         self.note_failure(span, Source::ExactShard, failure);
         if let Some(bytes) = shards.bytes {
             self.bytes_left -= bytes.len() as u64;
-            self.keep(
-                span,
-                Source::ExactShard,
-                bytes,
-                shards.damaged.then_some(ShardMiss::Damaged),
-            );
+            let rejected = Some(shards.miss).filter(|miss| *miss == ShardMiss::Damaged);
+            self.keep(span, Source::ExactShard, bytes, rejected);
             return Ok(());
         }
         let (found, failure) = ledger::search(self.ledger, span, &mut self.bytes_left);
         self.note_failure(span, Source::LedgerScan, failure);
         match found? {
             Ok(bytes) => {
-                let rejected = Some(shards.miss()).filter(|miss| miss.is_mismatch());
+                let rejected = Some(shards.miss).filter(|miss| miss.is_mismatch());
                 self.keep(span, Source::LedgerScan, bytes, rejected);
             }
             // Nothing has shown the long shard to be wrong, so a higher limit may restore the span.
             Err(_) if shards.too_long => return Err(OverLimit),
             Err(ledger) => {
-                self.lose(span, LossCause::NoExactSource { shards: shards.miss(), ledger })
+                self.lose(span, LossCause::NoExactSource { shards: shards.miss, ledger })
             }
         }
         Ok(())
