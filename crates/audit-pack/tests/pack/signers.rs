@@ -154,7 +154,7 @@ fn a_list_is_refused_rather_than_read_as_more_trusting_than_it_is() {
     for (text, cause) in [
         (file("OTHER\ncert-authority KEY"), "line 2: the option \"cert-authority\""),
         (file("no-pty,expiry-time=\"20200101\" KEY"), "the option \"expiry-time\""),
-        (file("ann@x KEY"), "the option \"ann@x\""),
+        (file("ann@x KEY"), "this is an allowed_signers file"),
         (file("ann namespaces=\"git\" KEY"), "line 1: not a key"),
         (format!("{PUBLIC}{}", &PUBLIC[..60]), "line 2: the key is damaged"),
         (format!("{PUBLIC}{PRIVATE}"), "line 2: this is a private key"),
