@@ -97,8 +97,9 @@ fn skip_colours(text: &[u8], mut at: usize) -> usize {
         else {
             break;
         };
-        let Some(last) = code.iter().take(24).position(u8::is_ascii_alphabetic) else { break };
-        at = text.len() - code.len() + last + 1;
+        let numbers = code.iter().take(24).take_while(|it| it.is_ascii_digit() || **it == b';');
+        let [b'm' | b'K', rest @ ..] = &code[numbers.count()..] else { break };
+        at = text.len() - rest.len();
     }
     at
 }

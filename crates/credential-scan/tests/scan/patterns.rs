@@ -250,6 +250,7 @@ proptest! {
     fn no_cut_splits_a_character_or_an_escape(parts in prop::collection::vec(prop::sample::select(vec![
         "PASSWORD=", "password", "TOKEN=", ":", " ", "\"", "'", "\\", "\n", "n", "u00", "é", "😀", "\u{1}", "a9B", "x7Qk2Lm9",
         "://", "@", "Authorization: ", "Bearer ", "--", "=", "/", ",", "-----BEGIN ", "PRIVATE KEY-----", "%3D",
+        "\t", "\u{1b}[", "m", "**", ">", "value", "b", "key", "x7Qk2Lm9Zt4Rw8Np3Vc6",
     ]), 0..24)) {
         static SCANNER: std::sync::LazyLock<Scanner> = std::sync::LazyLock::new(Scanner::new);
         let plain = parts.concat();
