@@ -20,7 +20,11 @@ fn is_hidden(character: char) -> bool {
 
 fn escaped<'a>(text: &'a str, spare: &[u8], escape: impl Fn(&mut String, char)) -> Cow<'a, str> {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~') || spare.contains(&byte);
-    let (mut out, mut copied, mut at) = (String::new(), 0, 0);
+    // With no early exit within a block, this looks at many bytes at once.
+    let is_ascii =
+        |block: &&[u8]| block.iter().fold(true, |all, it| all & (b' '..=b'~').contains(it));
+    let mut at = text.as_bytes().chunks(64).take_while(is_ascii).map(<[u8]>::len).sum();
+    let (mut out, mut copied) = (String::new(), 0);
     while let Some(plain) = text.as_bytes()[at..].iter().position(|&byte| !is_plain(byte)) {
         let start = at + plain;
         let character = text[start..].chars().next().unwrap_or_default();

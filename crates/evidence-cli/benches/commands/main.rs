@@ -1,6 +1,7 @@
 //! The real command beside the work that it cannot avoid, or beside a stock tool, each at two sizes.
 //! It prints a JSON line for each scenario, which `cargo xtask bench` puts in its table. An argument picks
 //! the scenarios whose name contains it. It needs GNU time, jq, ripgrep, zstd and openssl.
+#![allow(clippy::print_stdout)]
 
 mod keeping;
 mod ledger;

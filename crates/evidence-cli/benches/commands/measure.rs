@@ -1,7 +1,6 @@
 //! A scratch home, and the timing of contenders in it.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -105,7 +104,7 @@ impl<'a> Bench<'a> {
             json!({"name": name, "seconds": samples[rounds / 2].0, "peak_bytes": peak})
         });
         let scenario = json!({"name": name, "contenders": contenders.collect::<Vec<_>>()});
-        writeln!(std::io::stdout(), "{scenario}").unwrap();
+        println!("{scenario}");
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-/// Made-up prose and code, which compress less well than real sessions do.
+/// Made-up prose and code. `zstd -3` shrinks a session of it less than it does public ones, which is fivefold.
 struct Words(u64);
 
 impl Words {
@@ -21,13 +21,16 @@ impl Words {
     }
 
     fn text(&mut self, most_words: u64) -> String {
-        const SYLLABLES: [&str; 12] =
-            ["con", "ter", "ing", "re", "al", "po", "st", "da", "men", "ti", "or", "ex"];
+        const SYLLABLES: [&str; 32] = [
+            "con", "ter", "in", "re", "al", "po", "st", "da", "men", "ti", "or", "ex", "b", "f",
+            "g", "h", "k", "l", "m", "u", "v", "w", "y", "_", "A", "E", "R", "S", "0", "1", "7",
+            "/",
+        ];
         const GAPS: [&str; 12] =
             [" ", " ", " ", " ", " ", " ", " ", ", ", "(", ").", "\n    ", "\"; "];
         let mut text = String::new();
         for _ in 0..=self.number(most_words) {
-            (0..=self.number(3)).for_each(|_| text += SYLLABLES[self.number(12) as usize]);
+            (0..=self.number(5)).for_each(|_| text += SYLLABLES[self.number(32) as usize]);
             text += GAPS[self.number(12) as usize];
         }
         text

@@ -12,6 +12,8 @@ pub(super) mod words;
 use std::io::Write;
 use std::ops::RangeBounds;
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::{mem, panic, thread};
 
 use agent_transcript::{Step, Summary};
 use anyhow::{Result, ensure};
@@ -81,7 +83,7 @@ trait View {
 
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit> {
-        let opened = self.checks.store.locate(&self.target)?.open(&self.checks.load()?)?;
+        let mut opened = self.checks.store.locate(&self.target)?.open(&self.checks.load()?)?;
         if let Some(writer) = &self.writer {
             let names: Vec<_> = opened.writers.iter().map(Writer::as_str).collect();
             let is_known = names.contains(&writer.as_str());
@@ -92,7 +94,7 @@ impl Args {
         let has_header = !(self.json || self.commands || self.files);
         let mut out = self.screen.open();
         let shown = if self.json {
-            self.json_lines(&opened, &mut out)
+            self.json_lines(&mut opened, &mut out)
         } else if self.commands {
             lists::commands(|each| self.stream(&opened, each), &mut out)
         } else if self.files {
@@ -139,8 +141,29 @@ impl Args {
         Ok(())
     }
 
-    fn json_lines(&self, opened: &Opened, out: &mut Screen) -> Result<()> {
-        self.stream(opened, &mut |step| Ok(out.write_all(output::json_line(&step)?.as_bytes())?))
+    /// Writing JSON takes a third of the time, so the reading has a thread of its own.
+    fn json_lines(&self, opened: &mut Opened, out: &mut Screen) -> Result<()> {
+        let (sender, batches) = mpsc::sync_channel(1);
+        let read = move || {
+            let mut batch = Backlog::default();
+            let read = self.stream(opened, &mut |step| {
+                batch.push(step);
+                if batch.is_worth_sending() {
+                    sender.send(mem::take(&mut batch))?;
+                }
+                Ok(())
+            });
+            // What was read before an error is still shown.
+            sender.send(batch)?;
+            read
+        };
+        thread::scope(|scope| {
+            let reader = scope.spawn(read);
+            for step in batches.into_iter().flat_map(|batch: Backlog| batch.steps) {
+                out.write_all(output::json_line(&step)?.as_bytes())?;
+            }
+            reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+        })
     }
 
     /// The header needs the whole session. One that is too large to hold is read twice.

@@ -50,16 +50,20 @@ pub(crate) fn state_standing(opened: &Opened) {
     opened.caveats.iter().for_each(output::note);
 }
 
-/// Steps that are held so that they can be nested.
+/// Steps that are held so that they can be nested, or sent to another thread.
 #[derive(Default)]
 pub(super) struct Backlog {
-    steps: Vec<Step>,
+    pub(super) steps: Vec<Step>,
     bytes: usize,
 }
 
 impl Backlog {
     pub(super) fn is_full(&self) -> bool {
         self.bytes > 24 << 20
+    }
+
+    pub(super) fn is_worth_sending(&self) -> bool {
+        self.bytes > 1 << 20
     }
 
     pub(super) fn push(&mut self, step: Step) {
