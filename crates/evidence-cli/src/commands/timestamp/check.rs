@@ -58,24 +58,37 @@ impl StampCheck {
         digest: Sha256Digest,
         inside: impl IntoIterator<Item = &'a [u8]>,
     ) -> Stamped {
-        let mut stamped = Stamped::default();
+        self.check_each(&[digest], inside.into_iter().map(|der| (0, der))).0
+    }
+
+    /// For evidence with several checkpoints. A stamp from outside may be of any of `digests`, and one from
+    /// `inside` comes with the index of its own. It also gives each good stamp's index and time.
+    pub(crate) fn check_each<'a>(
+        &self,
+        digests: &[Sha256Digest],
+        inside: impl IntoIterator<Item = (usize, &'a [u8])>,
+    ) -> (Stamped, Vec<(usize, StampTime)>) {
+        let (mut stamped, mut times) = (Stamped::default(), Vec::new());
         let Some(roots) = &self.roots else {
             if let stamps @ 1.. = inside.into_iter().count() {
                 let stamps = count(stamps, "time stamp");
                 stamped.notes.push(format!("{stamps} not checked; that takes --tsa-root"));
             }
-            return stamped;
+            return (stamped, times);
         };
-        let verify = |der: &[u8]| Stamp::from_der(der)?.verify(digest, roots);
-        let mut times = Vec::new();
+        let verify = |index: usize, der: &[u8]| {
+            Stamp::from_der(der)?.verify(digests[index], roots).map(|time| (index, time))
+        };
         for (path, der) in &self.given {
-            match verify(der) {
+            let mut outcomes = (0..digests.len()).map(|index| verify(index, der));
+            match outcomes.find(|it| *it != Err(Fault::OtherData)).unwrap_or(Err(Fault::OtherData))
+            {
                 Ok(time) => times.push(time),
                 Err(fault) => stamped.findings.push(format!("time stamp {path:?}: {fault}")),
             }
         }
-        for (number, der) in (1..).zip(inside) {
-            match verify(der) {
+        for (number, (index, der)) in (1..).zip(inside) {
+            match verify(index, der) {
                 Ok(time) => times.push(time),
                 // Evidence may be stamped by several authorities, for readers who trust different ones.
                 Err(
@@ -86,16 +99,16 @@ impl StampCheck {
                 Err(fault) => stamped.findings.push(format!("time stamp {number}: {fault}")),
             }
         }
-        if stamped.findings.is_empty() {
-            stamped.existed_by = times.into_iter().min();
-            if stamped.existed_by.is_none() {
-                stamped.findings = std::mem::take(&mut stamped.notes);
-            }
-            if stamped.existed_by.is_none() && stamped.findings.is_empty() {
+        if !stamped.findings.is_empty() {
+            times.clear();
+        } else if times.is_empty() {
+            stamped.findings = std::mem::take(&mut stamped.notes);
+            if stamped.findings.is_empty() {
                 let problem = "there is no time stamp; --timestamp gives one that is kept outside";
                 stamped.findings.push(problem.to_owned());
             }
         }
-        stamped
+        stamped.existed_by = times.iter().map(|&(_, time)| time).min();
+        (stamped, times)
     }
 }

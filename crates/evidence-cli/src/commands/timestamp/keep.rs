@@ -19,8 +19,9 @@ pub(super) fn check_output(output: &Path, target: &Path) -> Result<()> {
     ensure!(output.symlink_metadata().is_err(), "{output:?} already exists");
     let folder =
         parent(output).canonicalize().with_context(|| format!("cannot write {output:?}"))?;
+    // A stored session's id is no path, and has nothing inside it.
     ensure!(
-        !folder.starts_with(target.canonicalize()?),
+        !target.canonicalize().is_ok_and(|target| folder.starts_with(target)),
         "{output:?} is inside {target:?}, where it would be unaccounted for; choose a place outside"
     );
     Ok(())

@@ -48,7 +48,7 @@ pub(super) fn check(path: &Path, required: &Requirements) -> Result<Outcome> {
     verdict.findings.iter().for_each(|it| outcome.find(kind_name(it.kind()), it));
     outcome.signed_by = verdict.signer.clone();
     let Some(note) = &verdict.checkpoint else { return Ok(outcome) };
-    let stamps = Stamps::of(&store, note, required)?;
+    let stamps = Stamps::of(&store, note, None, required)?;
 
     let mut sessions = Vec::new();
     for session in &verdict.sessions {
@@ -158,55 +158,57 @@ pub(super) fn check_session(
         .into_iter()
         .for_each(|it| outcome.find(Objection::OtherDigest, it));
     if verdict.is_verified() {
-        let stamps = Stamps::of(store, &store.checkpoint()?, required)?;
+        let own = turn.as_ref().map(|turn| (turn.seq, digest));
+        let stamps = Stamps::of(store, &store.checkpoint()?, own, required)?;
         outcome.date_and_name(stamps.judge(entry.seq, true), &required.signers);
         ledger::check(Subject::Session(store, id), required, &mut outcome);
     }
     Ok(outcome)
 }
 
-/// What the time stamps say of each checkpoint of the ledger, by its size, and lastly of the current one.
-struct Stamps(Vec<(u64, Stamped)>);
+/// What the time stamps say of a store.
+struct Stamps {
+    stamped: Stamped,
+    /// For each good stamp, how many of the ledger's entries it covers, and its time.
+    times: Vec<(u64, StampTime)>,
+}
 
 impl Stamps {
-    fn of(store: &Store, current: &CheckpointNote, required: &Requirements) -> Result<Self> {
-        let all = store.timestamps()?;
-        let mut notes: Vec<_> =
-            all.iter().map(|stamp| &stamp.checkpoint).chain([current]).collect();
-        notes.dedup();
-        let check = |note: &CheckpointNote| {
-            let own = all.iter().filter(|stamp| stamp.checkpoint == *note);
-            let stamped = required.stamps.check(digest_of(note), own.map(|it| &it.response[..]));
-            (note.unverified().size(), stamped)
-        };
-        Ok(Self(notes.into_iter().map(check).collect()))
+    /// A stamp may be of any checkpoint of the ledger. If one session is being checked, it may also be of
+    /// that session's `own`, which comes with the number of its entry in the ledger.
+    fn of(
+        store: &Store,
+        current: &CheckpointNote,
+        own: Option<(u64, Sha256Digest)>,
+        required: &Requirements,
+    ) -> Result<Self> {
+        let kept = store.timestamps()?;
+        let notes = kept.iter().map(|stamp| &stamp.checkpoint).chain([current]);
+        let (sizes, digests): (Vec<_>, Vec<_>) =
+            notes.map(|note| (note.unverified().size(), digest_of(note))).chain(own).unzip();
+        let inside = kept.iter().map(|stamp| &stamp.response[..]).enumerate();
+        let (stamped, times) = required.stamps.check_each(&digests, inside);
+        let times = times.into_iter().map(|(index, time)| (sizes[index], time)).collect();
+        Ok(Self { stamped, times })
     }
 
     /// By when the ledger had so many entries.
     fn time_of(&self, entries: u64) -> Option<StampTime> {
-        self.0.iter().filter(|(size, _)| *size >= entries).filter_map(|(_, it)| it.existed_by).min()
+        self.times.iter().filter(|(size, _)| *size >= entries).map(|&(_, time)| time).min()
     }
 
     /// A store goes on growing after it is stamped, so unless `must_cover`, a stamp of a part will do.
     fn judge(self, entries: u64, must_cover: bool) -> Stamped {
-        let mut stamped = Stamped { existed_by: self.time_of(entries), ..Stamped::default() };
-        let part = self.0.iter().rev().find_map(|(size, it)| Some((*size, it.existed_by?)));
-        match part {
-            _ if stamped.existed_by.is_some() => {}
-            Some((size, time)) => {
-                let said = format!(
-                    "only the ledger's first {} existed by {time}; what came later has no time stamp",
-                    count(size, "entry")
-                );
-                if must_cover { &mut stamped.findings } else { &mut stamped.notes }.push(said);
-            }
-            None => {
-                for (_, one) in self.0 {
-                    stamped.findings.extend(one.findings);
-                    stamped.notes.extend(one.notes);
-                }
-                stamped.notes.dedup();
-            }
+        let existed_by = self.time_of(entries);
+        let covered = self.times.iter().map(|&(size, _)| size).max();
+        let part = covered.and_then(|size| Some((size, self.time_of(size)?)));
+        let mut stamped = Stamped { existed_by, ..self.stamped };
+        if let (None, Some((size, time))) = (existed_by, part) {
+            let said = format!(
+                "only the ledger's first {} existed by {time}; what came later has no time stamp",
+                count(size, "entry")
+            );
+            if must_cover { &mut stamped.findings } else { &mut stamped.notes }.push(said);
         }
         stamped
     }

@@ -166,3 +166,33 @@ fn a_store_keeps_the_stamp_of_its_ledgers_checkpoint() {
     shell(&scene, "openssl ts -verify -data checkpoint -in kept.tsr -CAfile a/root.pem").exits(0);
     assert!(store.verify(&evidence_store::VerifyOptions::new(), |_, _| ()).unwrap().is_verified());
 }
+
+#[test]
+#[ignore = "needs openssl"]
+fn each_stamp_of_a_store_is_held_against_its_own_checkpoint() {
+    let scene = Scene::new();
+    let tsa = authority(&scene, "a");
+    let stamp = |target: &str| run(&scene, &format!("timestamp {target} --tsa {}", tsa.url()));
+    let verify = |target: &str| run(&scene, &format!("verify {target} --tsa-root a/root.pem"));
+    let capture = || run(&scene, "capture --store store --key key --json --home .").exits(0);
+    let (transcript, line) = (".claude/projects/-work/s1.jsonl", "{\"sessionId\":\"s1\"}\n");
+    run(&scene, "keygen key").exits(0);
+    scene.write(transcript, line);
+    capture();
+    stamp("store").exits(0);
+    let kept = scene.files("store/timestamps");
+    let (name, earlier) = kept.iter().find(|(name, _)| name.ends_with(".tsr")).unwrap();
+    scene.write("earlier.tsr", earlier);
+
+    scene.append(transcript, line);
+    capture();
+    verify("s1 --store store").exits(1).says("what came later has no time stamp");
+    stamp("s1 --store store --output session.tsr").exits(0);
+    verify("s1 --store store --timestamp session.tsr").exits(0).says("existed by");
+    verify("store --timestamp session.tsr").exits(1).says("other data");
+
+    stamp("store").exits(0);
+    verify("store --strict --timestamp earlier.tsr").exits(0);
+    scene.write(&format!("store/timestamps/{name}"), &earlier[..100]);
+    verify("store").exits(1).says("not a time stamp");
+}
