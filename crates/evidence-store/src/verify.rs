@@ -193,28 +193,17 @@ fn ledger_findings(
 
 impl SessionVerdict {
     fn new(session_id: SessionId) -> Self {
-        let (
-            path,
-            findings,
-            contents,
-            turn,
-            erasures,
-            rewritten,
-            has_unsigned_bytes,
-            caveats,
-            reading,
-        ) = Default::default();
         Self {
             session_id,
-            path,
-            findings,
-            contents,
-            turn,
-            erasures,
-            rewritten,
-            has_unsigned_bytes,
-            caveats,
-            reading,
+            path: None,
+            findings: Vec::new(),
+            contents: None,
+            turn: None,
+            erasures: Vec::new(),
+            rewritten: false,
+            has_unsigned_bytes: false,
+            caveats: Vec::new(),
+            reading: None,
         }
     }
 
