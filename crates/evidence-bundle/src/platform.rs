@@ -27,6 +27,7 @@ pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
 
 /// A folder beside `path`, for the owner alone, that is removed when dropped.
 pub(crate) fn folder_beside(path: &Path) -> io::Result<tempfile::TempDir> {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

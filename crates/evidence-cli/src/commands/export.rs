@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Only what this run stored
     #[arg(long, value_name = "N", conflicts_with = "seq")]
     run: Option<u64>,
-    /// Write [withheld] where a bundle lacks something, instead of refusing
+    /// Write `[withheld]` where a bundle lacks something, instead of refusing
     #[arg(long)]
     allow_withheld: bool,
 }
