@@ -62,10 +62,26 @@ fn read_update(update: Update) -> Meaning {
     Meaning::Call { session: update.session_id, call: update.tool_call_id, arguments }
 }
 
+/// The same text for the same value, also if some crate in the build turns on serde_json's `preserve_order`
+/// or `arbitrary_precision`.
 fn compact(mut value: Value) -> String {
-    // Any crate in the build can turn on serde_json's `preserve_order`.
     value.sort_all_objects();
+    respell_floats(&mut value);
     value.to_string()
+}
+
+fn respell_floats(value: &mut Value) {
+    match value {
+        Value::Array(elements) => elements.iter_mut().for_each(respell_floats),
+        Value::Object(members) => members.values_mut().for_each(respell_floats),
+        // `-0` is a float too.
+        Value::Number(number) if !number.is_u64() && number.as_i64().is_none_or(|it| it == 0) => {
+            if let Some(float) = number.as_f64() {
+                *value = float.into();
+            }
+        }
+        _ => {}
+    }
 }
 
 impl<'a> From<&'a HarnEvent> for Event<'a> {

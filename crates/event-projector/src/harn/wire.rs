@@ -4,7 +4,7 @@
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -116,7 +116,7 @@ pub(super) struct Speed {
     elapsed_ms: u64,
     time_to_first_token_ms: Option<u64>,
     output_tokens: u64,
-    output_tokens_per_second: Option<f64>,
+    output_tokens_per_second: Option<Number>,
     token_source: TokenSource,
 }
 
