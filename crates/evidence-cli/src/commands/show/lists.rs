@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use agent_transcript::{Outcome, Step};
+use agent_transcript::Outcome;
 use anyhow::Result;
 
 use super::screen::{DIM, PLAIN, Screen};
+use super::steps::Each;
 use super::words;
 use crate::output;
-
-type Each<'a> = &'a mut dyn FnMut(Step) -> Result<()>;
 
 pub(super) fn commands(read: impl FnOnce(Each) -> Result<()>, out: &mut Screen) -> Result<()> {
     let mut refused = 0;

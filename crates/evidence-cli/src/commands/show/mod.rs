@@ -2,6 +2,7 @@
 
 mod body;
 mod header;
+mod json;
 mod lists;
 mod markdown;
 pub(super) mod screen;
@@ -9,11 +10,8 @@ pub(super) mod steps;
 mod terminal;
 pub(super) mod words;
 
-use std::io::Write;
 use std::ops::RangeBounds;
 use std::path::PathBuf;
-use std::sync::mpsc;
-use std::{mem, panic, thread};
 
 use agent_transcript::{Step, Summary};
 use anyhow::{Result, ensure};
@@ -21,7 +19,7 @@ use evidence_session::Writer;
 
 use self::markdown::Markdown;
 use self::screen::{Screen, ScreenArgs};
-use self::steps::Backlog;
+use self::steps::{Backlog, Each};
 use self::terminal::Terminal;
 use crate::exit::Exit;
 use crate::output;
@@ -83,7 +81,7 @@ trait View {
 
 impl Args {
     pub(crate) fn run(mut self) -> Result<Exit> {
-        let mut opened = self.checks.store.locate(&self.target)?.open(&self.checks.load()?)?;
+        let opened = self.checks.store.locate(&self.target)?.open(&self.checks.load()?)?;
         if let Some(writer) = &self.writer {
             let names: Vec<_> = opened.writers.iter().map(Writer::as_str).collect();
             let is_known = names.contains(&writer.as_str());
@@ -94,7 +92,7 @@ impl Args {
         let has_header = !(self.json || self.commands || self.files);
         let mut out = self.screen.open();
         let shown = if self.json {
-            self.json_lines(&mut opened, &mut out)
+            json::lines(|each| self.stream(&opened, each), &mut out)
         } else if self.commands {
             lists::commands(|each| self.stream(&opened, each), &mut out)
         } else if self.files {
@@ -120,7 +118,7 @@ impl Args {
     }
 
     /// Gives the wanted steps. Subagents' writers go under their calls, as far as memory allows.
-    fn stream(&self, opened: &Opened, each: &mut dyn FnMut(Step) -> Result<()>) -> Result<()> {
+    fn stream(&self, opened: &Opened, each: Each) -> Result<()> {
         let mut backlog = (opened.writers.len() > 1).then(Backlog::default);
         let mut flush = |backlog: Option<Backlog>, last: Option<Step>| {
             let nested = backlog.into_iter().flat_map(Backlog::nested).map(|(_, step)| step);
@@ -139,31 +137,6 @@ impl Args {
             output::warn(format_args!("{lines} could not be read, so there may be more"));
         }
         Ok(())
-    }
-
-    /// Writing JSON takes a third of the time, so the reading has a thread of its own.
-    fn json_lines(&self, opened: &mut Opened, out: &mut Screen) -> Result<()> {
-        let (sender, batches) = mpsc::sync_channel(1);
-        let read = move || {
-            let mut batch = Backlog::default();
-            let read = self.stream(opened, &mut |step| {
-                batch.push(step);
-                if batch.is_worth_sending() {
-                    sender.send(mem::take(&mut batch))?;
-                }
-                Ok(())
-            });
-            // What was read before an error is still shown.
-            sender.send(batch)?;
-            read
-        };
-        thread::scope(|scope| {
-            let reader = scope.spawn(read);
-            for step in batches.into_iter().flat_map(|batch: Backlog| batch.steps) {
-                out.write_all(output::json_line(&step)?.as_bytes())?;
-            }
-            reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
-        })
     }
 
     /// The header needs the whole session. One that is too large to hold is read twice.

@@ -43,9 +43,9 @@ impl ScreenArgs {
         let columns = env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
         let width = is_terminal.then(|| columns.or_else(platform::terminal_width).unwrap_or(80));
         let mut pager = (is_terminal && !self.no_pager).then(start_pager).flatten();
-        let out: Box<dyn Write> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
+        let out: Box<dyn Write + Send> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
             Some(pipe) => Box::new(pipe),
-            None => Box::new(io::stdout().lock()),
+            None => Box::new(io::stdout()),
         };
         Screen {
             out: BufWriter::with_capacity(64 << 10, out),
@@ -87,7 +87,7 @@ impl Paint {
 }
 
 pub(crate) struct Screen {
-    out: BufWriter<Box<dyn Write>>,
+    out: BufWriter<Box<dyn Write + Send>>,
     pager: Option<Child>,
     pub(crate) paint: Paint,
     /// `None` unless this is a terminal.

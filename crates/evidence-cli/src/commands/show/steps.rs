@@ -10,6 +10,8 @@ use crate::commands::capture::StoreArg;
 use crate::output;
 use crate::target::{Opened, Place, Standing};
 
+pub(super) type Each<'a> = &'a mut dyn FnMut(Step) -> Result<()>;
+
 /// Gives every step of every writer, in bounded memory.
 pub(crate) fn read(
     opened: &Opened,
@@ -63,7 +65,7 @@ impl Backlog {
     }
 
     pub(super) fn is_worth_sending(&self) -> bool {
-        self.bytes > 1 << 20
+        self.bytes > 256 << 10
     }
 
     pub(super) fn push(&mut self, step: Step) {
